@@ -1,0 +1,41 @@
+"""Keeping the k nearest of many candidates.
+
+A candidate is one int64: a non-negative float32 distance above its row number. Integer order is then
+distance order with ties to the lower row, and a list is one sorted array.
+"""
+
+import numpy as np
+
+from slashclust.core.jit import inner
+
+EMPTY = (0x7F800000 << 32) | 0xFFFFFFFF  # row -1 at an infinite distance
+
+
+def empty_lists(count: int, length: int) -> np.ndarray:
+    return np.full((count, length), EMPTY, np.int64)
+
+
+@inner
+def pack(distance: float, row: int) -> int:
+    return (np.int64(np.float32(distance).view(np.int32)) << 32) | np.int64(row)  # type: ignore[return-value]
+
+
+@inner
+def offer(lists: np.ndarray, owner: int, candidate: int) -> None:
+    """Put a packed candidate in `lists[owner]`, unless it is too far or already there."""
+    last = lists.shape[1] - 1
+    if candidate >= lists[owner, last]:
+        return
+    place = last
+    while place > 0 and lists[owner, place - 1] > candidate:
+        place -= 1
+    if place > 0 and lists[owner, place - 1] == candidate:
+        return
+    for moved in range(last, place, -1):
+        lists[owner, moved] = lists[owner, moved - 1]
+    lists[owner, place] = candidate
+
+
+def unpack(lists: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows (int32) and distances (float32) of packed lists."""
+    return lists.astype(np.int32), (lists >> 32).astype(np.int32).view(np.float32)

@@ -1,0 +1,99 @@
+"""Turning what the caller passed into one of the few forms that kernels take."""
+
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import check_array, check_random_state
+
+from slashclust.core.errors import InputError
+from slashclust.core.threads import map_chunks
+
+Matrix: TypeAlias = np.ndarray | sp.csr_array
+
+METRICS = ("euclidean", "cosine", "correlation", "jaccard", "precomputed")
+
+
+def as_matrix(X: Any) -> Matrix:
+    """Return finite data as a clean CSR array, or as a read-only C array of bool, uint8, float32 or float64.
+
+    The caller's data are never changed, and dense data are copied only if their type or layout demands it.
+    """
+    if sp.issparse(X):
+        return _as_csr(X)
+    if isinstance(X, list | tuple):
+        _refuse_ragged(X)
+    try:
+        X = check_array(X, dtype="numeric", ensure_all_finite=False)
+    except ValueError as error:
+        raise InputError(_one_line(error)) from None
+    if X.dtype not in (np.bool_, np.uint8):
+        X = np.asarray(X, np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, order="C")
+        map_chunks(_refuse_non_finite, len(X), rows_per_chunk(X), X)
+    X = np.ascontiguousarray(X).view()
+    X.flags.writeable = False  # one kernel specialisation then serves writable and read-only input
+    return X
+
+
+def rows_per_chunk(X: np.ndarray) -> int:
+    """Enough rows for about a million values."""
+    return max(1, 2**20 // max(1, X.shape[1]))
+
+
+def resolve_metric(metric: str, X: Matrix) -> str:
+    """Settle "auto": Jaccard for booleans, cosine for other sparse data, and Euclidean otherwise."""
+    if metric == "auto":
+        return "jaccard" if X.dtype == np.bool_ else "cosine" if sp.issparse(X) else "euclidean"
+    if metric not in METRICS:
+        raise InputError(f"metric must be auto, {', '.join(METRICS[:-1])} or {METRICS[-1]}, not {metric!r}")
+    return metric
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def as_seed(random_state: Any) -> int:
+    """One integer seed from a scikit-learn `random_state`."""
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _one_line(error: Exception) -> str:
+    lines = str(error).splitlines()
+    return lines[0] if len(lines) == 1 else f"{lines[0].rstrip(':')}. {lines[-1] if 'Reshape' in lines[-1] else ''}"
+
+
+def _refuse_ragged(rows: list | tuple) -> None:
+    widths = [len(row) if hasattr(row, "__len__") else 1 for row in rows]
+    for row, width in enumerate(widths):
+        if width != widths[0]:
+            raise InputError(f"row {row} has {width} values, but row 0 has {widths[0]}")
+
+
+def _non_finite(value: float, row: int, column: int) -> InputError:
+    return InputError(f"{'NaN' if np.isnan(value) else 'infinity'} at row {row}, column {column} (counting from 0)")
+
+
+def _refuse_non_finite(start: int, stop: int, X: np.ndarray) -> None:
+    if not np.isfinite(X[start:stop]).all():
+        row, column = np.argwhere(~np.isfinite(X[:stop]))[0]  # from the top: another chunk may hold an earlier one
+        raise _non_finite(X[row, column], row, column)
+
+
+def _as_csr(X: Any) -> sp.csr_array:
+    if X.ndim != 2 or 0 in X.shape:
+        raise InputError(f"the data must have rows and columns, but have shape {X.shape}")
+    if X.dtype.kind == "c":
+        raise InputError("Complex data not supported")
+    X = sp.csr_array(X, copy=True)
+    try:
+        X.check_format(full_check=True)
+    except ValueError as error:
+        raise InputError(f"the sparse matrix is damaged: {error}") from None
+    X.sum_duplicates()
+    if (bad := np.flatnonzero(~np.isfinite(X.data))).size:
+        raise _non_finite(X.data[bad[0]], int(np.searchsorted(X.indptr, bad[0], "right")) - 1, X.indices[bad[0]])
+    return X  # stored zeros stay: in a precomputed graph they are distances

@@ -1,0 +1,47 @@
+"""What the graph methods need from their data, whatever its type and metric."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from slashclust.core.rows import DistinctRows
+from slashclust.core.validate import Matrix
+
+
+class Neighbors(NamedTuple):
+    """Neighbour lists, nearest first. A short list is padded with index -1 at an infinite distance."""
+
+    indices: np.ndarray  # (rows, k) int32
+    distances: np.ndarray  # (rows, k)
+
+
+class Index(Protocol):
+    """The fitted rows, kept for finding the neighbours of new ones. A dataclass of plain arrays and numbers."""
+
+    def query(self, X: Matrix, k: int) -> Neighbors:
+        """Each new row's `k` nearest distinct rows, with the lengths that `Space.search` gives.
+
+        A row's answer does not depend on its batch. A fitted row finds itself first, at length 0.
+        """
+
+
+class Space(Protocol):
+    """An input's distinct rows under a metric. All row numbers here are those of `rows`.
+
+    Distances are float32 *lengths*: Euclidean distance in a power-of-two unit that suits the data, the chord between
+    unit vectors for cosine and correlation, the square root of the Jaccard distance, or a precomputed value.
+    """
+
+    rows: DistinctRows
+
+    def search(self, k: int, *, exact: bool = False, rough: bool = False) -> Neighbors:
+        """Each distinct row's `k` nearest others. `rough` trades the recall that clustering does not need for time."""
+
+    def nearest_among(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """For each of `rows`, the nearest of `targets`, or -1 if none is at a known distance."""
+
+    def true_distances(self, lengths: np.ndarray) -> np.ndarray:
+        """Lengths as values of the user's metric."""
+
+    def index(self) -> Index:
+        """What a fitted model keeps. It holds no reference to the caller's data."""
