@@ -1,0 +1,145 @@
+"""How much two rows' neighbour lists overlap."""
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+
+from slashclust.core.errors import InputError
+from slashclust.core.jit import inner, kernel
+from slashclust.core.threads import map_chunks
+
+_OWNER = 1 << 44  # the weight of a list's own row: above any strength, so one sum also tells whether a pair is mutual
+
+
+def shared_neighbor_graph(indices: ArrayLike, *, weighted: bool = False) -> sp.csr_array:
+    """The shared-nearest-neighbour graph: a link between every two rows that list each other.
+
+    Parameters
+    ----------
+    indices : array-like of shape (n, k)
+        Neighbour lists as `knn_graph` returns them: nearest first, without the row itself, -1 for no neighbour.
+    weighted : bool, default=False
+        If False, a link's strength is one more than the number of shared neighbours, from 1 to k, as in R's dbscan.
+        If True, it is the sum of (k + 1 - m)(k + 1 - n) over the shared neighbours, m and n being a neighbour's
+        ranks in the two lists. A link with no shared neighbour is then a stored zero.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (n, n)
+        Symmetric, float32.
+
+    Examples
+    --------
+    >>> shared_neighbor_graph([[1, 2], [0, 2], [1, 0], [2, 1]]).toarray()[1]
+    array([2., 0., 2., 0.], dtype=float32)
+    """
+    lists = _checked_lists(np.asarray(indices))
+    strengths = link_strengths(lists, weighted)
+    linked = strengths >= 0
+    starts = np.append(0, np.cumsum(linked.sum(axis=1)))
+    graph = sp.csr_array((strengths[linked], lists[linked], starts), shape=(len(lists), len(lists)))
+    graph.sort_indices()
+    return graph
+
+
+def link_strengths(indices: np.ndarray, weighted: bool) -> np.ndarray:
+    """The values of `shared_neighbor_graph`, laid out like `indices`, with -1 where there is no link."""
+    strengths, mutual = shared_strengths(indices, weighted=weighted)
+    strengths += 1 if weighted else 2
+    strengths *= mutual
+    strengths -= 1
+    return strengths
+
+
+def shared_strengths(indices: np.ndarray, *, weighted: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry j of each row i's list, what the lists of i and j share, and whether j lists i too.
+
+    Parameters
+    ----------
+    indices : ndarray of shape (n, k)
+        Each row's neighbours, nearest first, without itself or repeats. Short lists are padded with -1.
+    weighted : bool
+        If False, count the shared neighbours. If True, sum (k + 1 - m)(k + 1 - n) over them, m and n being
+        a neighbour's ranks in the two lists, from 1. The pair itself counts in neither case.
+
+    Returns
+    -------
+    strengths : float32 ndarray of shape (n, k)
+        Given for mutual and other entries alike; 0 for padding.
+    mutual : bool ndarray of shape (n, k)
+    """
+    indices = np.require(indices, np.int32, ["C", "W"])
+    count, k = indices.shape
+    strengths, mutual = np.zeros((count, k), np.float32), np.zeros((count, k), bool)
+    weights = np.arange(k, 0, -1) if weighted else np.ones(k, np.int64)
+    # With about k * k slots most hashes place a list without a collision, so a look-up needs no probing.
+    bits = min(2 * (k + 1) ** 2 + 1024, count + 1).bit_length()
+    first_multiplier = 1 << (32 - bits) if count < 1 << bits else 0x9E3779B1  # a slot for every row cannot collide
+
+    def compare(start: int, stop: int) -> None:
+        keys, values = np.full(1 << bits, -1, np.int32), np.zeros(1 << bits, np.int64)
+        _compare_lists(start, stop, indices, weights, first_multiplier, 32 - bits, keys, values, strengths, mutual)
+
+    map_chunks(compare, count, max(16, 2**21 // (k * k + 1)))
+    return strengths, mutual
+
+
+def _checked_lists(lists: np.ndarray) -> np.ndarray:
+    if lists.ndim != 2 or lists.dtype.kind not in "iu":
+        raise InputError(f"indices must be a 2-D array of row numbers, not {lists.dtype} of shape {lists.shape}")
+    ordered = np.sort(lists, axis=1)
+    faults = {
+        f"a row outside 0 to {len(lists) - 1}": (lists < -1) | (lists >= len(lists)),
+        "itself": lists == np.arange(len(lists))[:, None],
+        "a neighbour twice": (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0),
+    }
+    for fault, places in faults.items():
+        if places.any():
+            raise InputError(f"row {places.any(axis=1).argmax()} of indices lists {fault}")
+    return lists
+
+
+@inner
+def _slot(row: int, multiplier: int, shift: int) -> np.uint32:
+    return np.uint32(np.uint32(row * multiplier) >> shift)
+
+
+@kernel
+def _compare_lists(
+    start: int,
+    stop: int,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    first_multiplier: int,
+    shift: int,
+    keys: np.ndarray,
+    values: np.ndarray,
+    strengths: np.ndarray,
+    mutual: np.ndarray,
+) -> None:
+    k = indices.shape[1]
+    for row in range(start, stop):
+        multiplier = first_multiplier
+        while True:
+            collided = False
+            for place in range(k + 1):
+                member = indices[row, place] if place < k else row
+                if member >= 0:
+                    slot = _slot(member, multiplier, shift)
+                    collided |= keys[slot] >= 0 and keys[slot] != member
+                    keys[slot], values[slot] = member, weights[place] if place < k else _OWNER
+            for place in range(0 if collided else k):
+                other = indices[row, place]
+                if other >= 0:
+                    total = 0
+                    for rank in range(k):
+                        member = indices[other, rank]
+                        slot = _slot(member, multiplier, shift)
+                        total += (keys[slot] == member) * values[slot] * weights[rank]
+                    strengths[row, place], mutual[row, place] = total & (_OWNER - 1), total >= _OWNER
+            for place in range(k + 1):
+                slot = _slot(indices[row, place] if place < k else row, multiplier, shift)
+                keys[slot], values[slot] = -1, 0
+            if not collided:
+                break
+            multiplier = (multiplier * 1664525 + 1013904222) & 0xFFFFFFFF
