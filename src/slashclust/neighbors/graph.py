@@ -1,0 +1,118 @@
+"""The way in to the search: a space for any input, and the public neighbour graph."""
+
+from typing import Any
+
+import numpy as np
+
+from slashclust.core.jit import kernel
+from slashclust.core.rows import DistinctRows
+from slashclust.core.threads import map_chunks, using_threads
+from slashclust.core.validate import Matrix, as_matrix, as_seed, resolve_metric, whole_number
+from slashclust.neighbors.space import Neighbors, Space
+
+_GREATEST_DISTANCE = {"cosine": 2.0, "correlation": 2.0, "jaccard": 1.0}
+
+
+def open_space(X: Matrix, metric: str, seed: int) -> Space:
+    """The distinct rows of `X`, ready to search. `X` comes from `as_matrix`, and `metric` is not "auto"."""
+    if metric == "precomputed":
+        from slashclust.neighbors.precomputed import PrecomputedSpace
+
+        return PrecomputedSpace(X)
+    if metric == "jaccard" or not isinstance(X, np.ndarray):
+        from slashclust.neighbors.sparse import SparseSpace
+
+        return SparseSpace(X, metric, seed)
+    from slashclust.neighbors.dense import DenseSpace
+
+    return DenseSpace(X, metric, seed)
+
+
+def knn_graph(
+    X: Any,
+    n_neighbors: int = 15,
+    metric: str = "auto",
+    exact: bool = False,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> Neighbors:
+    """Find each row's nearest other rows.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        The rows, or a square matrix of distances if `metric` is "precomputed".
+    n_neighbors : int, default=15
+        Neighbours for each row, not counting itself. Clamped to ``n_samples - 1``.
+    metric : {"auto", "euclidean", "cosine", "correlation", "jaccard", "precomputed"}, default="auto"
+        "auto" is Jaccard for booleans, cosine for other sparse input, and Euclidean otherwise.
+    exact : bool, default=False
+        Find the true neighbours, in quadratic time. Small inputs and those with very few columns always get them.
+    random_state : int, RandomState or None, default=0
+        Seeds the approximate search.
+    n_jobs : int or None, default=None
+        Threads to use; None is all cores. The result does not depend on it.
+
+    Returns
+    -------
+    indices : ndarray of int32, shape (n_samples, n_neighbors)
+        Nearest first, starting with the row's own copies. -1 fills a list that is short, as that of an all-zero
+        row is under the cosine metric.
+    distances : ndarray of shape (n_samples, n_neighbors)
+        To single precision. Beside -1 stands the greatest distance that the metric can give.
+
+    Examples
+    --------
+    >>> knn_graph([[0.0], [1.0], [3.0]], n_neighbors=1).indices.ravel().tolist()
+    [1, 0, 1]
+    """
+    n_neighbors = whole_number("n_neighbors", n_neighbors)
+    with using_threads(n_jobs):
+        X = as_matrix(X)
+        metric = resolve_metric(metric, X)
+        space = open_space(X, metric, as_seed(random_state))
+        k = min(n_neighbors, X.shape[0] - 1)
+        indices, lengths = for_input_rows(space.rows, space.search(k, exact=exact), k)
+        distances = space.true_distances(lengths)
+    distances[indices < 0] = _GREATEST_DISTANCE.get(metric, np.inf)
+    return Neighbors(indices, distances)
+
+
+def for_input_rows(rows: DistinctRows, found: Neighbors, k: int) -> Neighbors:
+    """Lists of `k` input rows for each input row, from the lists of the distinct rows."""
+    count = len(rows.inverse)
+    copies = rows.source
+    if len(rows) < count:
+        copies = np.argsort(rows.inverse, kind="stable")[count - rows.counts.sum() :]
+    starts = np.append(0, np.cumsum(rows.counts))
+    result = Neighbors(np.full((count, k), -1, np.int32), np.full((count, k), np.inf, np.float32))
+    listed, lengths = np.ascontiguousarray(found.indices, np.int32), np.ascontiguousarray(found.distances, np.float32)
+    map_chunks(_list_copies, len(rows), 8192, copies.astype(np.int32), starts, listed, lengths, *result)
+    return result
+
+
+@kernel
+def _list_copies(
+    start: int,
+    stop: int,
+    copies: np.ndarray,
+    starts: np.ndarray,
+    listed: np.ndarray,
+    lengths: np.ndarray,
+    indices: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    for distinct in range(start, stop):
+        for own in range(starts[distinct], starts[distinct + 1]):
+            row, filled = copies[own], 0
+            for rank in range(-1, listed.shape[1]):
+                other = distinct if rank < 0 else listed[distinct, rank]
+                if other < 0:
+                    break
+                place = starts[other]
+                while place < starts[other + 1] and filled < indices.shape[1]:
+                    if place != own:
+                        indices[row, filled] = copies[place]
+                        distances[row, filled] = 0.0 if rank < 0 else lengths[distinct, rank]
+                        filled += 1
+                    place += 1
