@@ -167,7 +167,7 @@ def _walks(rng: np.random.Generator, count: int, length: int, dims: int, extent:
 def _step(rng: np.random.Generator, dims: int, stride: int) -> np.ndarray:
     """A move of about `stride`, spent on one random axis after another, so that a few axes carry most of it."""
     step = np.zeros(dims)
-    while (unspent := int(np.sqrt(max(stride**2 - step @ step, 0)))) > 0:
+    while (unspent := int(max(stride**2 - float(step @ step), 0) ** 0.5)) > 0:
         step[rng.integers(dims)] += rng.integers(-unspent, unspent + 1)
     return step
 

@@ -71,7 +71,8 @@ def curve_order(X: np.ndarray, grid: Grid, bits: int = MAX_BITS) -> np.ndarray:
     X = X.view()
     X.flags.writeable = False  # one kernel specialisation serves every caller
     order, dims = np.arange(len(X)), len(grid.axes)
-    tied, groups = order.copy(), np.zeros(len(X), np.uint64)  # places in `order`, and which tie each is in
+    tied = order.copy()  # places in `order`
+    groups: np.ndarray = np.zeros(len(X), np.uint64)  # which tie each is in, above 32 bits left free for a key
     known = 0
     while dims and len(tied) and known < bits:
         finer = min(bits, known + max(1, 64 // dims, min(known, 4)))
@@ -83,7 +84,7 @@ def curve_order(X: np.ndarray, grid: Grid, bits: int = MAX_BITS) -> np.ndarray:
             order[tied], slots, keys = order[tied[ranking]], slots[ranking], keys[ranking]
             is_first = np.append(True, keys[1:] != keys[:-1])
             still = np.flatnonzero(~(is_first & np.append(is_first[1:], True)))
-            tied, slots, groups = tied[still], slots[still], np.cumsum(is_first[still], dtype=np.uint64) << 32
+            tied, slots, groups = tied[still], slots[still], np.cumsum(is_first[still]).astype(np.uint64) << 32
             if not len(tied):
                 break
         known = finer

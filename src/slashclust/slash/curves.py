@@ -1,0 +1,108 @@
+"""Tracing a Hilbert curve through the points, and searching the axis permutations for a better one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slashclust.core.threads import parallel_map
+from slashclust.hilbert.sort import Grid, curve_order
+from slashclust.hilbert.transform import MAX_BITS
+from slashclust.slash.linkage import count_runs, linkage_levels
+from slashclust.slash.points import Points
+from slashclust.slash.settings import Settings
+
+_TRIALS_PER_ROUND = 4
+_ROWS_PER_RUN = 20
+
+
+@dataclass(frozen=True)
+class Curve:
+    order: np.ndarray  # the points, as the curve visits them
+    gaps: np.ndarray  # the true distance from each to the next
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The best curve found, and what its gaps show."""
+
+    curve: Curve
+    levels: list[float]  # L, then any coarser linkage distances
+    has_jump: bool  # if not, L is the longest gap
+    run_count: int  # the estimate of K
+
+
+def corner_grid(coordinates: np.ndarray) -> Grid:
+    """A cube with the points in its lowest corner.
+
+    Centred on the medians, its first cuts would halve every cluster along every axis that holds only noise, and
+    shuffle together the clusters that share an orthant. From the corner, a narrow axis is not cut until cells are small.
+    """
+    low = coordinates.min(axis=0).astype(float)
+    half = 2.0 ** (int(np.frexp((coordinates.max(axis=0) - low).max())[1]) - 1)
+    return Grid(np.arange(len(low)), low + half, 1 / half)
+
+
+def plain_order(coordinates: np.ndarray, bits: int = MAX_BITS) -> np.ndarray:
+    return curve_order(coordinates, corner_grid(coordinates), bits)
+
+
+def trace(points: Points, grid: Grid, bits: int, count: int | None = None) -> Curve:
+    """The curve through the first `count` points, which are a fair sample."""
+    order = curve_order(points.coordinates[:count], grid, bits)
+    return Curve(order, points.lengths(order[:-1], order[1:]))
+
+
+def survey(points: Points, settings: Settings) -> Survey:
+    """Find L on the first curve, then look for the curve that L cuts into the fewest runs.
+
+    L stays fixed, so no curve can win by reading an oversized L from its own gaps.
+    """
+    grid = corner_grid(points.coordinates)
+    curve = trace(points, grid, settings.bits)
+    weights = points.weights[curve.order]
+    if settings.linkage_distance is None:
+        levels = linkage_levels(curve.gaps, weights, points.X.shape[1], settings.outlier_size, settings.noise_skip)
+    else:
+        levels = [settings.linkage_distance]
+    limit = levels[0] if levels else float(curve.gaps.max(initial=0))
+    score, runs = _score(points, curve, limit, settings)
+    if runs > 2 and len(grid.axes) > 1 and settings.max_trials > 1:
+        best = _search(points, grid, limit, runs, settings)
+        if best is not grid:
+            rival = trace(points, best, settings.bits)
+            rival_score, rival_runs = _score(points, rival, limit, settings)
+            if rival_score < score:
+                curve, runs = rival, rival_runs
+    return Survey(curve, levels or [limit], bool(levels), runs)
+
+
+def _score(points: Points, curve: Curve, limit: float, settings: Settings) -> tuple[float, int]:
+    """The number of large runs, with and without a charge for stray rows: shattering a run must not count as progress."""
+    runs, strays = count_runs(curve.gaps, points.weights[curve.order], limit, settings.outlier_size)
+    return runs + strays / settings.outlier_size, runs
+
+
+def _search(points: Points, grid: Grid, limit: float, runs: int, settings: Settings) -> Grid:
+    """Go downhill on a sample, scrambling half as many axes each round."""
+
+    def judge(trial: Grid) -> tuple[float, int]:
+        return _score(points, trace(points, trial, settings.bits, count), limit, settings)
+
+    count = settings.sample_size or max(2000, _ROWS_PER_RUN * runs)
+    while (best := judge(grid))[1] < runs // 4 and count < len(points):  # the guard: this sample hides clusters
+        count += count // 2
+    rng = np.random.default_rng(settings.seed)
+    budget, idle, scrambled = settings.max_trials - 1, 0, len(grid.axes)
+    while budget > 0 and idle < settings.patience and best[1] > 2:
+        trials = [_mutated(grid, scrambled, rng) for _ in range(min(budget, _TRIALS_PER_ROUND))]
+        scores = parallel_map(judge, trials)
+        budget, idle, scrambled = budget - len(trials), idle + 1, max(scrambled // 2, min(len(grid.axes), 5))
+        if min(scores) < best:
+            best, grid, idle = min(scores), trials[scores.index(min(scores))], 0
+    return grid
+
+
+def _mutated(grid: Grid, count: int, rng: np.random.Generator) -> Grid:
+    axes, chosen = grid.axes.copy(), rng.choice(len(grid.axes), count, replace=False)
+    axes[np.sort(chosen)] = axes[chosen]
+    return replace(grid, axes=axes)
