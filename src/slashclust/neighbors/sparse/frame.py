@@ -1,0 +1,80 @@
+"""Rewriting sparse rows so that every metric is a function of their dot products."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from slashclust.core.rows import scrambled
+
+_FARTHEST = 1e15  # in units of the fitted data: squares stay finite in float32
+
+
+@dataclass(frozen=True)
+class Frame:
+    """How a metric scales and shifts rows. The zeros stay zeros."""
+
+    metric: str
+    unit: float  # Euclidean only: the power of two that values are divided by
+    shifted: np.ndarray  # Euclidean only: the columns without a zero, which may hide a small spread on a large offset
+    shifts: np.ndarray
+
+    @classmethod
+    def fit(cls, X: sp.csr_array, metric: str) -> "Frame":
+        if metric != "euclidean":
+            return cls(metric, 1.0, np.empty(0, np.int64), np.empty(0))
+        first = X.indices[: X.indptr[1]]
+        first = first[X.data[: len(first)] != 0]
+        within = np.isin(X.indices, first) & (X.data != 0)
+        columns, counts = np.unique(X.indices[within], return_counts=True)
+        full = columns[counts == X.shape[0]].astype(np.int64)
+        shifts = X.data[np.isin(X.indices, full)].reshape(X.shape[0], len(full)).min(axis=0).astype(float)
+        spread = np.abs(cls(metric, 1.0, full, shifts)._shift(X).data).max(initial=0.0)
+        return cls(metric, 2.0 ** max(int(np.frexp(spread)[1]) - 1, -1000), full, shifts)
+
+    def place(self, X: np.ndarray | sp.csr_array) -> sp.csr_array:
+        """Rows as float32 without stored zeros. A row that the metric cannot measure is empty."""
+        X = sp.csr_array(X)
+        if self.metric == "jaccard":
+            values = X.data != 0
+        elif self.metric == "euclidean":
+            X = self._shift(X)
+            with np.errstate(over="ignore"):
+                values = np.clip(X.data / self.unit, -_FARTHEST, _FARTHEST)
+        else:
+            values = _unit_rows(X, centred=self.metric == "correlation")
+        placed = sp.csr_array((values.astype(np.float32), X.indices.copy(), X.indptr.copy()), shape=X.shape)
+        placed.eliminate_zeros()
+        return placed
+
+    def _shift(self, X: sp.csr_array) -> sp.csr_array:
+        count, width = X.shape[0], len(self.shifted)
+        parts = np.tile(self.shifts, count), np.tile(self.shifted, count), np.arange(count + 1) * width
+        return X.astype(float) - sp.csr_array(parts, shape=X.shape)
+
+
+def by_row(operation: np.ufunc, values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Reduce the values of each row of a CSR array. An empty row gives 0."""
+    result = np.zeros(len(starts) - 1, values.dtype)
+    filled = starts[:-1] < starts[1:]
+    result[filled] = operation.reduceat(values, starts[:-1][filled])
+    return result
+
+
+def entry_hashes(columns: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A hash of each (column, float32 value); their sum hashes a row."""
+    return scrambled(columns.astype(np.int64) << 32 | values.view(np.uint32))
+
+
+def _unit_rows(X: sp.csr_array, centred: bool) -> np.ndarray:
+    values, sizes = X.data.astype(float), np.diff(X.indptr)
+    if centred:  # a row with no zero may sit on any offset, and one that is constant becomes empty
+        full = by_row(np.add, (values != 0).astype(np.int64), X.indptr) == X.shape[1]
+        values -= np.repeat(by_row(np.minimum, values, X.indptr) * full, sizes)
+    # Dividing by the peak first avoids overflow, and makes the multiples of a row equal.
+    peaks = by_row(np.maximum, np.abs(values), X.indptr)
+    values /= np.repeat(np.where(peaks > 0, peaks, 1), sizes)
+    squares = by_row(np.add, values**2, X.indptr)
+    if centred:
+        squares -= by_row(np.add, values, X.indptr) ** 2 / X.shape[1]
+    return values / np.repeat(np.sqrt(np.where(squares > 0, squares, 1)), sizes)

@@ -1,0 +1,150 @@
+"""Sparse rows under any metric, and dense ones under Jaccard."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from slashclust.core.labels import relabel
+from slashclust.core.rows import DistinctRows, group_by_hash, scrambled
+from slashclust.core.threads import map_chunks
+from slashclust.core.topk import empty_lists, unpack
+from slashclust.core.validate import Matrix, rows_per_chunk
+from slashclust.neighbors.space import Neighbors
+from slashclust.neighbors.sparse.bits import Bitmaps, BitRows, word_count
+from slashclust.neighbors.sparse.frame import Frame, by_row, entry_hashes
+from slashclust.neighbors.sparse.search import search_all
+from slashclust.neighbors.sparse.terms import Postings, TermRows, csr_parts
+
+
+@dataclass(frozen=True)
+class SparseIndex:
+    """The fitted rows, for exact queries."""
+
+    frame: Frame
+    vocabulary: np.ndarray  # the columns that some fitted row uses, ascending
+    table: Postings | Bitmaps
+
+    def query(self, X: Matrix, k: int) -> Neighbors:
+        own = np.full(X.shape[0], -1)
+        if isinstance(self.table, Bitmaps):
+            X = X if isinstance(X, np.ndarray) else self.frame.place(X)
+            return Neighbors(*unpack(self.table.nearest(_bit_rows(X, self.vocabulary), own, k)))
+        X = self.frame.place(X)
+        lists = self.table.nearest(_term_rows(X, self.vocabulary, self.frame.metric), own, k)
+        if self.frame.metric != "euclidean":
+            lists[np.diff(X.indptr) == 0] = empty_lists(1, k)
+        return Neighbors(*unpack(lists))
+
+
+class SparseSpace:
+    """A `Space` that keeps its data sparse. Under cosine and Jaccard, rows that share no term are not neighbours."""
+
+    def __init__(self, X: Matrix, metric: str, seed: int) -> None:
+        self._seed, self._frame = seed, Frame.fit(X, metric)
+        if isinstance(X, np.ndarray):
+            self._vocabulary, filled = np.flatnonzero(X.any(axis=0)), np.count_nonzero(X)
+        else:
+            X = self._frame.place(X)
+            self._vocabulary, filled = _used_columns(X), X.nnz
+        points: BitRows | TermRows
+        if metric == "jaccard" and word_count(len(self._vocabulary)) <= 4 + 2 * filled / X.shape[0]:
+            points = _bit_rows(X, self._vocabulary)
+            self.rows = _distinct_bits(points)
+        else:
+            X = self._frame.place(X) if isinstance(X, np.ndarray) else X
+            points = _term_rows(X, self._vocabulary, metric)
+            self.rows = _distinct_terms(points, keep_empty=metric == "euclidean")
+        self._points: Any = points.take(self.rows.source)
+
+    def search(self, k: int, *, exact: bool = False, rough: bool = False) -> Neighbors:
+        if k == 0 or not len(self.rows):
+            return Neighbors(*unpack(empty_lists(len(self.rows), k)))
+        return Neighbors(*unpack(search_all(self._points, k, exact, rough, self._seed)))
+
+    def lengths(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        return self._points.lengths(firsts, seconds)
+
+    def nearest_among(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        lists = self._points.take(targets).table().nearest(self._points.take(rows), np.full(len(rows), -1), 1)
+        return relabel(unpack(lists)[0][:, 0], targets)
+
+    def true_distances(self, lengths: np.ndarray) -> np.ndarray:
+        lengths = np.asarray(lengths, float)
+        if self._frame.metric == "euclidean":
+            return lengths * self._frame.unit
+        return lengths**2 if self._frame.metric == "jaccard" else lengths**2 / 2
+
+    def index(self) -> SparseIndex:
+        return SparseIndex(self._frame, self._vocabulary, self._points.table())
+
+
+def _used_columns(X: sp.csr_array) -> np.ndarray:
+    if X.shape[1] > X.nnz:  # hashed features may have billions of columns
+        return np.unique(X.indices).astype(np.int64)
+    used = np.zeros(X.shape[1], bool)
+    used[X.indices] = True
+    return np.flatnonzero(used)
+
+
+def _only_columns(X: sp.csr_array, vocabulary: np.ndarray) -> sp.csr_array:
+    if len(vocabulary) == X.shape[1]:
+        return X
+    if X.shape[1] <= X.nnz:
+        return X[:, vocabulary]
+    terms = np.searchsorted(vocabulary, X.indices)
+    known = terms < len(vocabulary)
+    known[known] = vocabulary[terms[known]] == X.indices[known]
+    starts = np.append(0, np.cumsum(known))[X.indptr]
+    return sp.csr_array((X.data[known], terms[known], starts), shape=(X.shape[0], len(vocabulary)))
+
+
+def _term_rows(X: sp.csr_array, vocabulary: np.ndarray, metric: str) -> TermRows:
+    count, width = X.shape
+    owners, weights = np.repeat(np.arange(count), np.diff(X.indptr)), X.data.astype(float)
+    squares = np.bincount(owners, weights**2, count).astype(float)  # adds in order, as the kernels do
+    offsets = np.bincount(owners, weights, count) / width**0.5 if metric == "correlation" else np.zeros(count)
+    least_dot = 0.0 if metric in ("cosine", "jaccard") and weights.min(initial=0) >= 0 else -np.inf
+    parts = csr_parts(_only_columns(X, vocabulary))
+    return TermRows(*parts, squares - offsets**2, offsets, len(vocabulary), metric == "jaccard", least_dot)
+
+
+def _bit_rows(X: Matrix, vocabulary: np.ndarray) -> BitRows:
+    if not isinstance(X, np.ndarray):
+        return BitRows.pack(_only_columns(X, vocabulary), np.diff(X.indptr))
+
+    def pack(start: int, stop: int) -> BitRows:
+        present = X[start:stop] != 0
+        sizes = np.bitwise_count(np.packbits(present, axis=1)).sum(axis=1)
+        return BitRows.pack(present if len(vocabulary) == X.shape[1] else present.take(vocabulary, axis=1), sizes)
+
+    parts = map_chunks(pack, len(X), rows_per_chunk(X))
+    return BitRows(np.concatenate([part.words for part in parts]), np.concatenate([part.sizes for part in parts]))
+
+
+def _distinct_terms(points: TermRows, keep_empty: bool) -> DistinctRows:
+    def hash_rows(start: int, stop: int) -> np.ndarray:
+        starts = points.starts[start : stop + 1]
+        entries = slice(starts[0], starts[-1])
+        return by_row(np.add, entry_hashes(points.terms[entries], points.weights[entries]), starts - starts[0])
+
+    def are_equal(firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        X = points.matrix()
+        return np.diff((X[firsts] != X[seconds]).indptr) == 0
+
+    hashes = np.concatenate(map_chunks(hash_rows, len(points), 1024))
+    return group_by_hash(hashes, are_equal, None if keep_empty else np.diff(points.starts) > 0)
+
+
+def _distinct_bits(points: BitRows) -> DistinctRows:
+    words = points.words
+    salts = scrambled(np.arange(1, words.shape[1] + 1))
+
+    def hash_rows(start: int, stop: int) -> np.ndarray:
+        return scrambled(words[start:stop] ^ salts).sum(axis=1)
+
+    hashes = np.concatenate(map_chunks(hash_rows, len(words), 2048))
+    return group_by_hash(
+        hashes, lambda firsts, seconds: (words[firsts] == words[seconds]).all(axis=1), points.sizes > 0
+    )
