@@ -1,0 +1,151 @@
+"""The fitted model of a table's columns, which turns this table or a later one into a matrix."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from slashclust.columns.frames import as_polars, find_columns, name_key
+from slashclust.columns.kinds import families
+from slashclust.columns.scalars import Block, Scaled, share_a_unit, steady_sample
+from slashclust.columns.terms import Embedded, Levels, Terms
+from slashclust.columns.values import SCALAR_KINDS, Column, plain_numbers, read_values
+from slashclust.core.errors import InputError
+from slashclust.core.validate import Matrix
+
+Encoder: TypeAlias = Block | Scaled | Levels | Terms | Embedded
+
+_LEAST_RELEVANCE = 0.25
+
+
+@dataclass(frozen=True)
+class ColumnModel:
+    """How each column of a table is read and turned into coordinates."""
+
+    columns: tuple[Column, ...]
+    encoders: tuple[Encoder, ...]
+    weights: np.ndarray | None  # for each coordinate; None if the one encoder's result stands as it is
+    missing: tuple[str, ...]
+    width: int
+
+    @property
+    def features(self) -> list[Column]:
+        return [column for column in self.columns if not column.left_out]
+
+    def transform(self, data: Any) -> Matrix:
+        """The coordinates of a table's rows. Columns are found by name, and others are ignored."""
+        frame = as_polars(data)
+        if not len(frame):
+            raise InputError("the table has no rows")
+        names = [column.name for column in self.features]
+        frame = pl.DataFrame([frame[found].alias(name) for found, name in zip(find_columns(names, frame.columns), names, strict=True)])
+        decimal = "," if any(column.spelling == "," and column.kind == "number" for column in self.features) else "."
+        plain = plain_numbers(frame, decimal)
+        values = pl.DataFrame([column_values(frame[c.name], plain, c, self.missing, self.embeds(c))[1] for c in self.features])
+        parts = [encoder.encode(values) for encoder in self.encoders]
+        if (width := sum(part.shape[1] for part in parts)) != self.width:
+            raise InputError(f"the table gives {width} coordinates, but the model was fitted on {self.width}")
+        return parts[0] if self.weights is None else np.hstack(parts, dtype=np.float32) * self.weights
+
+    def embeds(self, column: Column) -> bool:
+        return any(isinstance(encoder, Embedded) and column.name in encoder.names for encoder in self.encoders)
+
+    def treatment(self, column: Column) -> str:
+        """In a few words, what becomes of a column."""
+        if column.left_out:
+            return f"left out ({column.left_out})"
+        match next(encoder for encoder in self.encoders if column.name in encoder.names):
+            case Embedded(model=model):
+                return f"text, embedded with {model}"
+            case Terms():
+                return "text, as TF-IDF" if column.kind == "text" else "tags"
+            case Scaled() if column.kind == "number":
+                return "number, scaled"
+            case Block():
+                return f"{column.kind}, " + ("as it is" if self.weights is None else "scaled as one block")
+        return column.kind
+
+
+def column_values(
+    series: pl.Series, plain: Mapping[str, pl.Series], column: Column, missing: tuple[str, ...], verbatim: bool
+) -> tuple[Column, pl.Series]:
+    """`read_values`, given the table's `plain_numbers`. Text for a language model stays `verbatim`."""
+    if verbatim:
+        return column, series.cast(pl.String)
+    return read_values(plain.get(series.name, series) if column.kind in ("number", "date") else series, column, missing)
+
+
+def fit_model(
+    columns: Sequence[Column], values: pl.DataFrame, weights: Mapping[str, float], missing: tuple[str, ...], embed: str | None, scale: bool | None
+) -> tuple[ColumnModel, Matrix]:
+    """Fit a model to the `values` of the columns, and encode them."""
+    features = [column for column in columns if not column.left_out]
+    encoders = _fit_encoders(features, values, embed, scale)
+    parts = [encoder.encode(values) for encoder in encoders]
+    if len(parts) == 1 and not isinstance(encoders[0], Scaled) and not (weights and len(features) > 1):
+        return ColumnModel(tuple(columns), tuple(encoders), None, missing, parts[0].shape[1]), parts[0]
+    matrix = np.hstack(parts, dtype=np.float32)
+    sources = np.concatenate([np.resize(encoder.names, part.shape[1]) for encoder, part in zip(encoders, parts, strict=True)])
+    factors = _balance(steady_sample(matrix), sources, features, encoders, weights)
+    matrix *= factors
+    return ColumnModel(tuple(columns), tuple(encoders), factors, missing, len(factors)), matrix
+
+
+def _fit_encoders(features: list[Column], values: pl.DataFrame, embed: str | None, scale: bool | None) -> list[Encoder]:
+    numbers = [column.name for column in features if column.kind == "number"]
+    if len(numbers) == len(features) and not scale and (scale is False or share_a_unit(values[numbers])):
+        return [Block.fit(values[numbers])]
+    groups = [numbers] if scale is False and numbers else [] if scale else families(numbers)
+    encoders: list[Encoder] = [Block.fit(values[group]) for group in groups if scale is False or share_a_unit(values[group])]
+    in_blocks = {name for encoder in encoders for name in encoder.names}
+    rest = sorted((column for column in features if column.name not in in_blocks), key=lambda column: name_key(column.name))
+    if scalars := [column.name for column in rest if column.kind in SCALAR_KINDS]:
+        encoders.append(Scaled.fit(values[scalars]))
+    for column in rest:
+        if column.kind == "vector":
+            encoders.append(Block.fit(values[[column.name]]))
+        elif column.kind == "category":
+            encoders.append(Levels.fit(values[column.name]))
+        elif column.kind == "text" and embed:
+            encoders.append(Embedded((column.name,), embed))
+        elif column.kind in ("text", "tags"):
+            encoders.append(Terms.fit(values[column.name], dense=len(features) > 1))
+    return encoders
+
+
+def _balance(
+    sample: np.ndarray, sources: np.ndarray, features: list[Column], encoders: list[Encoder], weights: Mapping[str, float]
+) -> np.ndarray:
+    """A factor for each coordinate, given the column that each comes from."""
+    factors = np.ones(len(sources))
+    variances = sample.var(axis=0, dtype=float)
+    for encoder in encoders:
+        own = np.isin(sources, encoder.names)
+        if isinstance(encoder, Block | Embedded) and variances[own].any():
+            # Columns count one each. A vector counts as the root of its length: its coordinates say much the same.
+            worth = len(encoder.names) if len(encoder.names) > 1 else np.sqrt(own.sum())
+            factors[own] = np.sqrt(worth / variances[own].sum())
+    if any(column.kind in ("number", "vector", "text") for column in features):
+        for column in features:
+            own = sources == column.name
+            stepped = column.kind == "number" and own.sum() == 1 and len(np.unique(sample[:, own])) <= 2
+            if column.name not in weights and (stepped or column.kind not in ("number", "vector", "text")):
+                factors[own] *= _relevance(sample, own) * (0.5 if stepped else 1)
+    factors *= [weights.get(name, 1.0) for name in sources]
+    return factors.astype(np.float32)
+
+
+def _relevance(sample: np.ndarray, own: np.ndarray) -> float:
+    """How closely a column follows some other one, from 0 to 1.
+
+    Any category cuts the rows into separate heaps. At full weight, a few that have nothing to do with the rest of the
+    table would shatter every cluster into their combinations.
+    """
+    centred = sample - sample.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=0)
+    unit = centred / np.where(lengths > 0, lengths, 1)
+    closest = np.abs(unit[:, own].T @ unit[:, ~own]).max(axis=1, initial=0)
+    shares = lengths[own] ** 2
+    return max(_LEAST_RELEVANCE, round(float(closest @ shares / max(shares.sum(), 1e-30)), 2))
