@@ -1,33 +1,87 @@
 """What all the clusterers share as scikit-learn estimators."""
 
-from typing import Any
+import sys
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from slashclust.core.errors import InputError
 from slashclust.core.validate import Matrix, as_matrix, resolve_metric
+
+if TYPE_CHECKING:
+    from slashclust.columns import ColumnModel, Table
+
+_TABLE_TYPES = {
+    "pandas": ("DataFrame", "Series"),
+    "polars": ("DataFrame", "LazyFrame", "Series"),
+    "slashclust.columns": ("Table",),
+}
+
+
+def is_table(X: Any) -> bool:
+    """Whether `X` is a data frame, a series or a `Table`. Asking imports none of their libraries."""
+    return any(
+        isinstance(X, getattr(sys.modules.get(home), name, ()))
+        for home, names in _TABLE_TYPES.items()
+        for name in names
+    )
+
+
+def as_table(X: Any, metric: str = "auto") -> "Table":
+    """`X` with its columns modelled. Only Euclidean distance has numbers scaled: the other metrics take them as given."""
+    from slashclust.columns import Table
+
+    try:
+        return X if isinstance(X, Table) else Table(X, scale=None if metric in ("auto", "euclidean") else False)
+    except InputError as error:
+        error.add_note("In Python, the command's options for columns are the keywords of slashclust.Table(frame, ...).")
+        raise
+
+
+def coordinates(X: Any, metric: str = "auto") -> Matrix:
+    """The validated matrix for an array, a sparse matrix or a table."""
+    return as_matrix(as_table(X, metric).matrix if is_table(X) and metric != "precomputed" else X)
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
-    """A clusterer with a `metric` parameter. Fitting sets `metric_`, the metric that it stood for."""
+    """A clusterer with a `metric` parameter.
+
+    Fitting sets `metric_`, the metric that it stood for, and `columns_`, the model of a table's columns or else None.
+    """
 
     metric: str
+    columns_: "ColumnModel | None"
 
     def _read_training_data(self, X: Any) -> Matrix:
         """Forget any earlier fit, and validate `X`."""
         for name in set(vars(self)) - set(self.get_params(deep=False)):
             if name.endswith("_"):
                 delattr(self, name)
-        matrix = as_matrix(X)
+        table = as_table(X, self.metric) if is_table(X) and self.metric != "precomputed" else None
+        matrix = as_matrix(X if table is None else table.matrix)
         self.metric_ = resolve_metric(self.metric, matrix)
-        validate_data(self, matrix, skip_check_array=True)
+        self.columns_ = None if table is None else table.model
+        self.n_features_in_ = matrix.shape[1] if table is None else table.frame.width
+        if table is not None:
+            self.feature_names_in_ = np.array(table.frame.columns, dtype=object)
         return matrix
 
     def _read_new_data(self, X: Any) -> Matrix:
         """Validate rows for a fitted model."""
         check_is_fitted(self, "labels_")
-        return validate_data(self, as_matrix(X), reset=False, skip_check_array=True)
+        if self.columns_ is None:
+            return validate_data(self, as_matrix(X), reset=False, skip_check_array=True)
+        if is_table(X):
+            from slashclust.columns import Table
+
+            return as_matrix(self.columns_.transform(X.frame if isinstance(X, Table) else X))
+        matrix = as_matrix(X)
+        if not self.columns_.takes_arrays or matrix.shape[1] != self.columns_.width:
+            raise InputError("the model was fitted on a table, so it needs a table with the same columns")
+        return matrix
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -84,7 +84,9 @@ def numbers(text: pl.Series, decimal: str | None) -> pl.Series:
     if mark is None:
         either = parts["point"] & parts["comma"] & parts["digits"].str.contains(",", literal=True)
         if either.any() and parts["point"].sum() >= MOSTLY * text.count():
-            raise cell_error(text, either, "may have a decimal comma or a thousands comma; say --decimal , or --decimal .")
+            raise cell_error(
+                text, either, "may have a decimal comma or a thousands comma; say --decimal , or --decimal ."
+            )
     digits = pl.col("digits").str.replace_all("[.' ]" if mark == "," else "[,' ]", "").str.replace(",", ".")
     size = (digits + pl.col("power").fill_null("")).cast(pl.Float64, strict=False)
     negative = pl.col("sign").eq_missing("-") | pl.col("close").is_not_null()
@@ -108,7 +110,9 @@ def days(text: pl.Series, order: str | None) -> tuple[pl.Series, str | None]:
     differ = readings["dmy"] != readings["mdy"]
     if order is None and differ.any() and readings["dmy"].count() >= MOSTLY * text.count():
         if not text.filter(differ).str.contains(r"^\d+\.\d+\.").all():  # with dots, the day always comes first
-            raise cell_error(text, differ, "may have the day or the month first; say --date-order dmy or --date-order mdy")
+            raise cell_error(
+                text, differ, "may have the day or the month first; say --date-order dmy or --date-order mdy"
+            )
         order = "dmy"
     return (readings[order or "dmy"] + _day_fraction(text)).alias(text.name), order
 
@@ -126,7 +130,11 @@ def _day_fraction(text: pl.Series) -> pl.Series:
     def part(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Float64).fill_null(0)
 
-    hour = pl.when(pl.col("half").is_null()).then(part("hour")).otherwise(part("hour") % 12 + 12 * (pl.col("half") == "pm"))
+    hour = (
+        pl.when(pl.col("half").is_null())
+        .then(part("hour"))
+        .otherwise(part("hour") % 12 + 12 * (pl.col("half") == "pm"))
+    )
     zone = part("zone") + part("zone").sign() * part("zone_minute") / 60
     hours = hour - zone + part("minute") / 60 + part("second") / 3600
     return text.str.extract_groups(_TIME).struct.unnest().select(hours / 24).to_series()

@@ -71,7 +71,9 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     for place, name in enumerate(names):
         seen[name] += 1
         if seen[name] > 1:
-            names[place] = next(new for n in range(seen[name], 2 * len(names) + 2) if (new := f"{name}_{n}") not in taken)
+            names[place] = next(
+                new for n in range(seen[name], 2 * len(names) + 2) if (new := f"{name}_{n}") not in taken
+            )
             taken.add(names[place])
     return names
 
@@ -89,6 +91,9 @@ def find_columns(wanted: Iterable[Any], names: Sequence[str]) -> list[str]:
         if name not in exact and name_key(name) not in loose:
             close = difflib.get_close_matches(name, names, n=1)
             listed = ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
-            raise InputError(f"there is no column {name!r}; " + (f"did you mean {close[0]!r}?" if close else f"the columns are {listed}"))
+            raise InputError(
+                f"there is no column {name!r}; "
+                + (f"did you mean {close[0]!r}?" if close else f"the columns are {listed}")
+            )
         found.append(name if name in exact else loose[name_key(name)])
     return found

@@ -63,7 +63,11 @@ def guess(series: pl.Series, as_numbers: pl.Series | None, decimal: str | None, 
     if dtype in (pl.Date, pl.Datetime, pl.Time):
         return Column(name, "date")
     if isinstance(dtype, pl.Enum):
-        return Column(name, "ordered", levels=tuple(cells.words(dtype.categories, missing).drop_nulls().unique(maintain_order=True)))
+        return Column(
+            name,
+            "ordered",
+            levels=tuple(cells.words(dtype.categories, missing).drop_nulls().unique(maintain_order=True)),
+        )
     if dtype in (pl.Boolean, pl.Duration):
         return Column(name, "number")
     if dtype.is_numeric():
@@ -141,7 +145,11 @@ def tag_separator(distinct: pl.Series) -> str | None:
         tags = lists.explode().drop_nulls()
         short = len(tags) and tags.str.count_matches(" ").to_numpy().mean() < 2
         # "Smith, John" and "Paris, France" recur too, but never change places.
-        free = separator != "," or lists.list.len().n_unique() > 1 or lists.list.first().is_in(lists.list.last().implode()).any()
+        free = (
+            separator != ","
+            or lists.list.len().n_unique() > 1
+            or lists.list.first().is_in(lists.list.last().implode()).any()
+        )
         if bracketed or (short and free and tags.n_unique() <= 0.6 * len(tags)):
             return separator
     return None

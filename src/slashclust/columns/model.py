@@ -34,16 +34,25 @@ class ColumnModel:
     def features(self) -> list[Column]:
         return [column for column in self.columns if not column.left_out]
 
+    @property
+    def takes_arrays(self) -> bool:
+        """Whether the coordinates are just the table's own numbers."""
+        return self.weights is None and isinstance(self.encoders[0], Block)
+
     def transform(self, data: Any) -> Matrix:
         """The coordinates of a table's rows. Columns are found by name, and others are ignored."""
         frame = as_polars(data)
         if not len(frame):
             raise InputError("the table has no rows")
         names = [column.name for column in self.features]
-        frame = pl.DataFrame([frame[found].alias(name) for found, name in zip(find_columns(names, frame.columns), names, strict=True)])
+        frame = pl.DataFrame(
+            [frame[found].alias(name) for found, name in zip(find_columns(names, frame.columns), names, strict=True)]
+        )
         decimal = "," if any(column.spelling == "," and column.kind == "number" for column in self.features) else "."
         plain = plain_numbers(frame, decimal)
-        values = pl.DataFrame([column_values(frame[c.name], plain, c, self.missing, self.embeds(c))[1] for c in self.features])
+        values = pl.DataFrame(
+            [column_values(frame[c.name], plain, c, self.missing, self.embeds(c))[1] for c in self.features]
+        )
         parts = [encoder.encode(values) for encoder in self.encoders]
         if (width := sum(part.shape[1] for part in parts)) != self.width:
             raise InputError(f"the table gives {width} coordinates, but the model was fitted on {self.width}")
@@ -78,7 +87,12 @@ def column_values(
 
 
 def fit_model(
-    columns: Sequence[Column], values: pl.DataFrame, weights: Mapping[str, float], missing: tuple[str, ...], embed: str | None, scale: bool | None
+    columns: Sequence[Column],
+    values: pl.DataFrame,
+    weights: Mapping[str, float],
+    missing: tuple[str, ...],
+    embed: str | None,
+    scale: bool | None,
 ) -> tuple[ColumnModel, Matrix]:
     """Fit a model to the `values` of the columns, and encode them."""
     features = [column for column in columns if not column.left_out]
@@ -87,7 +101,9 @@ def fit_model(
     if len(parts) == 1 and not isinstance(encoders[0], Scaled) and not (weights and len(features) > 1):
         return ColumnModel(tuple(columns), tuple(encoders), None, missing, parts[0].shape[1]), parts[0]
     matrix = np.hstack(parts, dtype=np.float32)
-    sources = np.concatenate([np.resize(encoder.names, part.shape[1]) for encoder, part in zip(encoders, parts, strict=True)])
+    sources = np.concatenate(
+        [np.resize(encoder.names, part.shape[1]) for encoder, part in zip(encoders, parts, strict=True)]
+    )
     factors = _balance(steady_sample(matrix), sources, features, encoders, weights)
     matrix *= factors
     return ColumnModel(tuple(columns), tuple(encoders), factors, missing, len(factors)), matrix
@@ -98,9 +114,13 @@ def _fit_encoders(features: list[Column], values: pl.DataFrame, embed: str | Non
     if len(numbers) == len(features) and not scale and (scale is False or share_a_unit(values[numbers])):
         return [Block.fit(values[numbers])]
     groups = [numbers] if scale is False and numbers else [] if scale else families(numbers)
-    encoders: list[Encoder] = [Block.fit(values[group]) for group in groups if scale is False or share_a_unit(values[group])]
+    encoders: list[Encoder] = [
+        Block.fit(values[group]) for group in groups if scale is False or share_a_unit(values[group])
+    ]
     in_blocks = {name for encoder in encoders for name in encoder.names}
-    rest = sorted((column for column in features if column.name not in in_blocks), key=lambda column: name_key(column.name))
+    rest = sorted(
+        (column for column in features if column.name not in in_blocks), key=lambda column: name_key(column.name)
+    )
     if scalars := [column.name for column in rest if column.kind in SCALAR_KINDS]:
         encoders.append(Scaled.fit(values[scalars]))
     for column in rest:
@@ -116,7 +136,11 @@ def _fit_encoders(features: list[Column], values: pl.DataFrame, embed: str | Non
 
 
 def _balance(
-    sample: np.ndarray, sources: np.ndarray, features: list[Column], encoders: list[Encoder], weights: Mapping[str, float]
+    sample: np.ndarray,
+    sources: np.ndarray,
+    features: list[Column],
+    encoders: list[Encoder],
+    weights: Mapping[str, float],
 ) -> np.ndarray:
     """A factor for each coordinate, given the column that each comes from."""
     factors = np.ones(len(sources))

@@ -32,7 +32,10 @@ class Block:
         columns = [values[name] for name in self.names]
         if isinstance(columns[0].dtype, pl.Array):
             return columns[0].to_numpy()
-        filled = [c.cast(pl.Float64).fill_null(fill) if c.has_nulls() else c for c, fill in zip(columns, self.fill, strict=True)]
+        filled = [
+            c.cast(pl.Float64).fill_null(fill) if c.has_nulls() else c
+            for c, fill in zip(columns, self.fill, strict=True)
+        ]
         return _side_by_side([column.to_numpy() for column in filled])
 
 
@@ -91,7 +94,9 @@ class Scaled:
     def encode(self, values: pl.DataFrame) -> np.ndarray:
         columns = [
             ((_softened(values[name].cast(pl.Float64).to_numpy() - middle, knee) - offset) / spread).astype(np.float32)
-            for name, middle, knee, offset, spread in zip(self.names, self.middle, self.knee, self.offset, self.spread, strict=True)
+            for name, middle, knee, offset, spread in zip(
+                self.names, self.middle, self.knee, self.offset, self.spread, strict=True
+            )
         ]
         scaled = _side_by_side(columns)
         rows = np.flatnonzero(np.isnan(scaled).any(axis=1))

@@ -86,7 +86,11 @@ class Table:
         gaps = tuple(map(str, _listed(missing)))
         use, ignore = (find_columns(_listed(names), self.frame.columns) for names in (use, ignore))
         asked = {*use, *kinds, *orders, *weights}
-        excluded = {name: "an earlier result" for name in self.frame.columns if _OUR_OUTPUT.fullmatch(name) and name not in asked}
+        excluded = {
+            name: "an earlier result"
+            for name in self.frame.columns
+            if _OUR_OUTPUT.fullmatch(name) and name not in asked
+        }
         excluded |= dict.fromkeys(set(self.frame.columns) - set(use) if use else (), "not chosen")
         excluded |= dict.fromkeys([*ignore, *(name for name in weights if not weights[name])], "as asked")
 
@@ -94,7 +98,11 @@ class Table:
         decimal = decimal or _decimal_mark(frame)
         plain = plain_numbers(frame, decimal)
         columns = _settle_kinds(frame, plain, kinds, orders, asked, decimal, date_order, gaps)
-        read = [column_values(frame[c.name], plain, c, gaps, bool(embed) and c.kind == "text") for c in columns if not c.left_out]
+        read = [
+            column_values(frame[c.name], plain, c, gaps, bool(embed) and c.kind == "text")
+            for c in columns
+            if not c.left_out
+        ]
         self.values = pl.DataFrame([values for _, values in read])
         settled = {c.name: c for c in [*columns, *_choose_features([c for c, _ in read], self.values, asked, embed)]}
         columns = [settled.get(name) or Column(name, "other", excluded[name]) for name in self.frame.columns]
@@ -111,7 +119,9 @@ class Table:
         """For each column: its `name`, its `kind`, how it is `read_as`, and how many cells are `missing`."""
         gaps = {values.name: values.null_count() for values in self.values}
         rows = [(c.name, c.kind, self.model.treatment(c), gaps.get(c.name)) for c in self.model.columns]
-        return pl.DataFrame(rows, {"name": pl.String, "kind": pl.String, "read_as": pl.String, "missing": pl.Int64}, orient="row")
+        return pl.DataFrame(
+            rows, {"name": pl.String, "kind": pl.String, "read_as": pl.String, "missing": pl.Int64}, orient="row"
+        )
 
     def _by_column(self, given: Mapping[str, Any]) -> dict[str, Any]:
         return dict(zip(find_columns(given, self.frame.columns), given.values(), strict=True))
@@ -121,7 +131,9 @@ def _listed(given: Iterable[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)
 
 
-def _check_wishes(kinds: Mapping[str, str], weights: Mapping[str, Any], decimal: str | None, date_order: str | None) -> None:
+def _check_wishes(
+    kinds: Mapping[str, str], weights: Mapping[str, Any], decimal: str | None, date_order: str | None
+) -> None:
     for name, kind in kinds.items():
         if kind not in KINDS:
             raise InputError(f"the kind of column {name!r} must be one of {', '.join(KINDS)}, not {kind!r}")
@@ -196,7 +208,9 @@ def _choose_features(columns: list[Column], values: pl.DataFrame, asked: set[str
     # Constant pixels stay, so that the matrix is the array that the columns hold.
     kept = {name for family in families([c.name for c in columns if c.kind == "number"]) for name in family}
     return [
-        column if column.name in kept and reasons.get(column.name) == "constant" else replace(column, left_out=reasons.get(column.name, ""))
+        column
+        if column.name in kept and reasons.get(column.name) == "constant"
+        else replace(column, left_out=reasons.get(column.name, ""))
         for column in columns
     ]
 

@@ -37,7 +37,9 @@ class Levels:
         if count <= MOST_LEVELS:
             corners = np.eye(count + 1, count)[present]
         else:  # random corners of a cube are all nearly the same distance apart
-            digests = b"".join(hashlib.blake2b(self.levels[code % count].encode(), digest_size=8).digest() for code in present)
+            digests = b"".join(
+                hashlib.blake2b(self.levels[code % count].encode(), digest_size=8).digest() for code in present
+            )
             bits = np.unpackbits(np.frombuffer(digests, np.uint8)).reshape(-1, MOST_LEVELS)
             corners = (bits - 0.5) * (present < count)[:, None] / 4
         return (corners * np.sqrt(0.5)).astype(np.float32)[places]
@@ -124,6 +126,8 @@ class Embedded:
         parts = []
         for start in range(0, len(distinct), 512):
             announce(f"Embedding text ({start:,} of {len(distinct):,})")
-            parts.append(model.encode(distinct[start : start + 512], normalize_embeddings=True, show_progress_bar=False))
+            parts.append(
+                model.encode(distinct[start : start + 512], normalize_embeddings=True, show_progress_bar=False)
+            )
         places = texts.replace_strict(distinct, range(len(distinct)), return_dtype=pl.Int64)
         return np.concatenate(parts, dtype=np.float32)[places.to_numpy()]

@@ -113,14 +113,18 @@ def _refuse_unread(series: pl.Series, text: pl.Series, values: pl.Series, what: 
 def _vectors(series: pl.Series, column: Column, missing: tuple[str, ...]) -> pl.Series:
     lists = series
     if not is_list(series):
-        lists = cells.items(cells.words(series, missing), column.spelling or ",").cast(pl.List(pl.Float64), strict=False)
+        lists = cells.items(cells.words(series, missing), column.spelling or ",").cast(
+            pl.List(pl.Float64), strict=False
+        )
     if lists.has_nulls():
         raise InputError(f"column {series.name!r}, data row {lists.is_null().arg_true()[0] + 1}: the vector is missing")
     if isinstance(lists.dtype, pl.List):
         lengths = lists.list.len()
         if (ragged := (lengths != lengths[0]).arg_true()).len():
             row = ragged[0]
-            raise InputError(f"column {series.name!r}, data row {row + 1}: {lengths[row]} values, but row 1 has {lengths[0]}")
+            raise InputError(
+                f"column {series.name!r}, data row {row + 1}: {lengths[row]} values, but row 1 has {lengths[0]}"
+            )
         lists = lists.list.to_array(lengths[0])
     numbers = lists.to_numpy()
     if numbers.dtype.kind not in "fiub" or numbers.ndim != 2:

@@ -1,0 +1,36 @@
+"""What every reader takes and gives."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user said about a file. Each None is worked out from the file."""
+
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header_row: int | None = None  # counting from 1; 0 if there is no header
+    sheet: str | None = None
+    table: str | None = None
+    query: str | None = None
+    array: str | None = None
+
+
+@dataclass(frozen=True)
+class Source:
+    """An input's rows, with their values as they were."""
+
+    frame: pl.DataFrame  # a table, or what an array file holds for each row besides its coordinates
+    matrix: Any = None  # an array file's coordinates
+    notes: list[str] = field(default_factory=list)  # what the reader decided, for the summary
+    untyped: frozenset[str] = frozenset()  # text columns in which the file could not mark numbers as numbers
+    decimal: str | None = None  # the decimal mark that the format suggests
+    image_shape: tuple[int, ...] | None = None
+    annotated: Any = None  # the AnnData of an .h5ad file
+
+    def __len__(self) -> int:
+        return len(self.frame) if self.matrix is None else self.matrix.shape[0]
