@@ -7,12 +7,16 @@ distance order with ties to the lower row, and a list is one sorted array.
 import numpy as np
 
 from slashclust.core.jit import inner
+from slashclust.core.simd import aligned, insert_sorted
 
 EMPTY = (0x7F800000 << 32) | 0xFFFFFFFF  # row -1 at an infinite distance
 
 
 def empty_lists(count: int, length: int) -> np.ndarray:
-    return np.full((count, length), EMPTY, np.int64)
+    """Lists with nothing in them. A length that is a multiple of 8 is the quickest to fill."""
+    lists = aligned(count, length, np.int64)
+    lists.fill(EMPTY)
+    return lists
 
 
 @inner
@@ -23,17 +27,12 @@ def pack(distance: float, row: int) -> int:
 @inner
 def offer(lists: np.ndarray, owner: int, candidate: int) -> None:
     """Put a packed candidate in `lists[owner]`, unless it is too far or already there."""
-    last = lists.shape[1] - 1
-    if candidate >= lists[owner, last]:
-        return
-    place = last
-    while place > 0 and lists[owner, place - 1] > candidate:
-        place -= 1
-    if place > 0 and lists[owner, place - 1] == candidate:
-        return
-    for moved in range(last, place, -1):
-        lists[owner, moved] = lists[owner, moved - 1]
-    lists[owner, place] = candidate
+    if candidate < lists[owner, lists.shape[1] - 1]:
+        is_listed = False
+        for place in range(lists.shape[1]):
+            is_listed |= lists[owner, place] == candidate
+        if not is_listed:
+            insert_sorted(lists, owner, candidate)
 
 
 def unpack(lists: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,6 @@
 
 from slashclust.neighbors.graph import knn_graph, open_space
 from slashclust.neighbors.outliers import attach_outliers
-from slashclust.neighbors.space import Index, Neighbors, Space
+from slashclust.neighbors.space import Extension, Index, Neighbors, Space
 
-__all__ = ["Index", "Neighbors", "Space", "attach_outliers", "knn_graph", "open_space"]
+__all__ = ["Extension", "Index", "Neighbors", "Space", "attach_outliers", "knn_graph", "open_space"]

@@ -15,6 +15,19 @@ class Neighbors(NamedTuple):
     distances: np.ndarray  # (rows, k)
 
 
+def no_neighbors(count: int, k: int) -> Neighbors:
+    """Lists that are all padding."""
+    return Neighbors(np.full((count, k), -1, np.int32), np.full((count, k), np.inf, np.float32))
+
+
+class Extension(NamedTuple):
+    """An index after it has taken in a batch. Old rows keep their numbers, and the added distinct rows follow."""
+
+    grown: "Index"
+    inverse: np.ndarray  # for each row of the batch, its distinct row, old or added; -1 as in `DistinctRows`
+    neighbors: Neighbors  # for each added row, its nearest others, old or added
+
+
 class Index(Protocol):
     """The fitted rows, kept for finding the neighbours of new ones. A dataclass of plain arrays and numbers."""
 
@@ -23,6 +36,9 @@ class Index(Protocol):
 
         A row's answer does not depend on its batch. A fitted row finds itself first, at length 0.
         """
+
+    def extended(self, X: Matrix, k: int) -> Extension:
+        """A new index that also holds the rows of `X`, with the `k` nearest others of each row that it lacked."""
 
 
 class Space(Protocol):
@@ -39,6 +55,9 @@ class Space(Protocol):
 
     def nearest_among(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """For each of `rows`, the nearest of `targets`, or -1 if none is at a known distance."""
+
+    def lengths(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        """The length between each of `firsts` and its partner in `seconds`."""
 
     def true_distances(self, lengths: np.ndarray) -> np.ndarray:
         """Lengths as values of the user's metric."""

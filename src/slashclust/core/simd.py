@@ -1,0 +1,252 @@
+"""Vector instructions that Numba cannot be talked into, written as LLVM IR. Only kernels can call them.
+
+The IR is portable. Where the processor has a byte dot product (VNNI) it is used, and gives the same integers.
+
+A *code row* is a row of int32 words. Each word is one float32, or else four signed bytes; a row of bytes ends
+with the two words that `BYTE_TERMS` describes. A *panel* holds `PANEL` code rows transposed, one word a line.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES = 16
+PANEL = 32  # targets in a tile
+GROUP = 8  # queries in a tile
+BYTE_TERMS = 2  # sum(b * b), and sum(b * b) + 256 * sum(b), which undoes making the target's bytes unsigned
+
+_I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+_WORDS = ir.VectorType(_I32, LANES)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_SIGN_BITS = ir.Constant(_WORDS, [0x80808080 - 2**32] * LANES)
+
+
+def aligned(count: int, width: int, dtype: Any) -> np.ndarray:
+    """An unfilled array that starts on a cache line, so that vector loads seldom straddle two."""
+    size = count * width * np.dtype(dtype).itemsize
+    memory = np.empty(size + 64, np.uint8)
+    return np.ndarray((count, width), dtype, memory, -memory.ctypes.data % 64)
+
+
+class _Emitter:
+    """An IR builder with the few vector operations used here."""
+
+    def __init__(self, context: Any, builder: ir.IRBuilder) -> None:
+        self.context, self.builder = context, builder
+        self.features = context.codegen().magic_tuple()[2].split(",")
+
+    def address(self, array: Any, *index: Any) -> Any:
+        index = tuple(_I64(value) if isinstance(value, int) else value for value in index)
+        offset = index[0]
+        if len(index) == 2:
+            offset = self.builder.add(self.builder.mul(offset, self.builder.extract_value(array.shape, 1)), index[1])
+        return self.builder.gep(array.data, [offset])
+
+    def step(self, pointer: Any, count: Any) -> Any:
+        return self.builder.gep(pointer, [_I64(count) if isinstance(count, int) else count])
+
+    def load(self, pointer: Any, kind: Any = _WORDS) -> Any:
+        return self.builder.load(self.builder.bitcast(pointer, kind.as_pointer()), align=4)
+
+    def store(self, value: Any, pointer: Any) -> None:
+        self.builder.store(value, self.builder.bitcast(pointer, value.type.as_pointer()), align=4)
+
+    def row(self, codes: Any, rows: Any, place: Any) -> Any:
+        """The address of `codes[rows[place]]`."""
+        return self.address(codes, self.builder.sext(self.builder.load(self.address(rows, place)), _I64), 0)
+
+    def shuffle(self, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+        return self.builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_I32, len(lanes)), list(lanes)))
+
+    def splat(self, value: Any, count: int = LANES) -> Any:
+        vector = self.builder.insert_element(ir.VectorType(value.type, count)(ir.Undefined), value, _I32(0))
+        return self.shuffle(vector, vector, [0] * count)
+
+    def call(self, name: str, *values: Any) -> Any:
+        kind = ir.FunctionType(values[0].type, [value.type for value in values])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), values)
+
+    def bits(self, flags: Any) -> Any:
+        return self.builder.zext(self.builder.bitcast(flags, ir.IntType(flags.type.count)), _I64)
+
+    def add_squared_gaps(self, total: Any, targets: Any, query: Any) -> Any:
+        total, targets, query = (self.builder.bitcast(value, _FLOATS) for value in (total, targets, query))
+        gap = self.builder.fsub(targets, query)
+        return self.builder.bitcast(self.call(f"llvm.fmuladd.v{LANES}f32", gap, gap, total), _WORDS)
+
+    def add_byte_products(self, total: Any, unsigned: Any, signed: Any) -> Any:
+        """To each word of `total`, add the dot product of the four bytes in that word of the other two."""
+        if "+avx512vnni" in self.features:
+            return self.call("llvm.x86.avx512.vpdpbusd.512", total, unsigned, signed)
+        if "+avxvnni" in self.features:
+            low, high = (
+                self.call(
+                    "llvm.x86.avx512.vpdpbusd.256", *(self.shuffle(v, v, half) for v in (total, unsigned, signed))
+                )
+                for half in (range(LANES // 2), range(LANES // 2, LANES))
+            )
+            return self.shuffle(low, high, range(LANES))
+        builder, halves, wide = self.builder, ir.VectorType(_I16, 2 * LANES), ir.VectorType(_I32, 2 * LANES)
+        unsigned, signed, eight = builder.bitcast(unsigned, halves), builder.bitcast(signed, halves), halves(8)
+        for first, second in (
+            (builder.and_(unsigned, halves(255)), builder.ashr(builder.shl(signed, eight), eight)),
+            (builder.lshr(unsigned, eight), builder.ashr(signed, eight)),
+        ):
+            products = builder.mul(builder.sext(first, wide), builder.sext(second, wide))
+            evens, odds = (self.shuffle(products, products, range(parity, 2 * LANES, 2)) for parity in (0, 1))
+            total = builder.add(total, builder.add(evens, odds))
+        return total
+
+
+def _instruction(result: Any, emit: Callable[..., Any], *kinds: Any) -> Any:
+    """What `intrinsic` wants, for an `emit` that takes C arrays, and integers as int64."""
+    if any(isinstance(kind, types.Array) and kind.layout != "C" for kind in kinds):
+        return None
+    kinds = tuple(kind if isinstance(kind, types.Array) else types.int64 for kind in kinds)
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[Any]) -> Any:
+        arguments = [
+            context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
+            for kind, value in zip(kinds, values, strict=True)
+        ]
+        return emit(_Emitter(context, builder), *arguments) or context.get_dummy_value()
+
+    return result(*kinds), generate
+
+
+def _emit_fill_panel(emitter: _Emitter, panel: Any, codes: Any, rows: Any, start: Any, stop: Any) -> None:
+    builder = emitter.builder
+    width, last = builder.extract_value(codes.shape, 1), builder.sub(stop, _I64(1))
+    whole = builder.and_(width, _I64(-LANES))
+    with cgutils.for_range_slice(builder, _I64(0), _I64(PANEL), _I64(LANES)) as (lane, _):
+        places = [builder.add(builder.add(start, lane), _I64(offset)) for offset in range(LANES)]
+        sources = [emitter.row(codes, rows, emitter.call("llvm.smin.i64", place, last)) for place in places]
+        with cgutils.for_range_slice(builder, _I64(0), whole, _I64(LANES)) as (word, _):
+            lines = [emitter.load(emitter.step(source, word)) for source in sources]
+            zipped = [place // 2 + place % 2 * LANES for place in range(2 * LANES)]
+            for _ in range(4):  # four rounds of zipping transpose 16 x 16
+                pairs = zip(lines[: LANES // 2], lines[LANES // 2 :], strict=True)
+                lines = [emitter.shuffle(*pair, half) for pair in pairs for half in (zipped[:LANES], zipped[LANES:])]
+            for offset, line in enumerate(lines):
+                emitter.store(line, emitter.step(emitter.address(panel, word, lane), offset * PANEL))
+        with cgutils.for_range_slice(builder, whole, width, _I64(1)) as (word, _):
+            line = _WORDS(ir.Undefined)
+            for offset, source in enumerate(sources):
+                line = builder.insert_element(line, builder.load(emitter.step(source, word)), _I32(offset))
+            emitter.store(line, emitter.address(panel, word, lane))
+
+
+@intrinsic
+def fill_panel(_: Any, panel: Any, codes: Any, rows: Any, start: Any, stop: Any) -> Any:
+    """Transpose the first `PANEL` of `codes[rows[start:stop]]` into `panel`. The last row fills any spare lanes."""
+    return _instruction(types.none, _emit_fill_panel, panel, codes, rows, start, stop)
+
+
+def _emit_block(
+    emitter: _Emitter, keys: Any, panel: Any, queries: list, width: Any, lanes: int, as_bytes: bool
+) -> None:
+    """The part of a tile whose sums fit in registers. The first three arguments are addresses."""
+    builder = emitter.builder
+    words = builder.sub(width, _I64(BYTE_TERMS * as_bytes))
+    add = emitter.add_byte_products if as_bytes else emitter.add_squared_gaps
+    offsets = range(0, lanes, LANES)
+    totals = [[cgutils.alloca_once_value(builder, _WORDS(0)) for _ in offsets] for _ in queries]
+
+    def line(word: Any) -> list:
+        return [emitter.load(emitter.step(emitter.step(panel, builder.mul(word, _I64(PANEL))), at)) for at in offsets]
+
+    with cgutils.for_range(builder, words) as loop:
+        targets = [builder.xor(vector, _SIGN_BITS) if as_bytes else vector for vector in line(loop.index)]
+        for query, sums in zip(queries, totals, strict=True):
+            word = emitter.splat(builder.load(emitter.step(query, loop.index)))
+            for target, total in zip(targets, sums, strict=True):
+                builder.store(add(builder.load(total), target, word), total)
+    norms = line(words) if as_bytes else []
+    for place, (query, sums) in enumerate(zip(queries, totals, strict=True)):
+        values = [builder.load(total) for total in sums]
+        if as_bytes:
+            term = emitter.splat(builder.load(emitter.step(emitter.step(query, words), 1)))
+            values = [
+                builder.sitofp(builder.sub(builder.add(norm, term), builder.add(value, value)), _FLOATS)
+                for norm, value in zip(norms, values, strict=True)
+            ]
+        for offset, value in zip(offsets, values, strict=True):
+            emitter.store(value, emitter.step(keys, place * PANEL + offset))
+
+
+def _emit_tile(emitter: _Emitter, keys: Any, panel: Any, codes: Any, rows: Any, start: Any, as_bytes: Any) -> None:
+    builder, width = emitter.builder, emitter.builder.extract_value(codes.shape, 1)
+    height, lanes = (GROUP, PANEL) if "+avx512f" in emitter.features else (GROUP // 2, LANES)
+    with (
+        cgutils.for_range_slice(builder, _I64(0), _I64(GROUP), _I64(height)) as (top, _),
+        cgutils.for_range_slice(builder, _I64(0), _I64(PANEL), _I64(lanes)) as (lane, _),
+    ):
+        queries = [
+            emitter.row(codes, rows, builder.add(builder.add(start, top), _I64(place))) for place in range(height)
+        ]
+        corner, targets = emitter.address(keys, top, lane), emitter.address(panel, 0, lane)
+        with builder.if_else(builder.icmp_signed("!=", as_bytes, _I64(0))) as branches:
+            for branch, are_bytes in zip(branches, (True, False), strict=True):
+                with branch:
+                    _emit_block(emitter, corner, targets, queries, width, lanes, are_bytes)
+
+
+@intrinsic
+def measure_tile(_: Any, keys: Any, panel: Any, codes: Any, rows: Any, start: Any, as_bytes: Any) -> Any:
+    """Set `keys[i, j]` to the float32 bits of the squared distance from `codes[rows[start + i]]` to panel row j."""
+    return _instruction(types.none, _emit_tile, keys, panel, codes, rows, start, as_bytes)
+
+
+def _emit_at_most(emitter: _Emitter, keys: Any, line: Any, bound: Any) -> Any:
+    values = emitter.load(emitter.address(keys, line, 0), ir.VectorType(_I32, PANEL))
+    bounds = emitter.splat(emitter.builder.trunc(bound, _I32), PANEL)
+    return emitter.bits(emitter.builder.icmp_signed("<=", values, bounds))
+
+
+@intrinsic
+def at_most(_: Any, keys: Any, line: Any, bound: Any) -> Any:
+    """A bit for each of the `PANEL` values of `keys[line]` that is at most `bound`."""
+    return _instruction(types.int64, _emit_at_most, keys, line, bound)
+
+
+@intrinsic
+def lowest_bit(_: Any, value: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    return _instruction(types.int64, lambda emitter, bits: emitter.builder.cttz(bits, cgutils.true_bit), value)
+
+
+def _emit_insert(emitter: _Emitter, lists: Any, owner: Any, value: Any) -> None:
+    builder, width = emitter.builder, emitter.builder.extract_value(lists.shape, 1)
+    first, whole = emitter.address(lists, owner, 0), builder.and_(width, _I64(-8))
+    before = cgutils.alloca_once_value(builder, value)
+    for start, stop, count in ((_I64(0), whole, 8), (whole, width, 1)):
+        with cgutils.for_range_slice(builder, start, stop, _I64(count)) as (place, _):
+            old = emitter.load(emitter.step(first, place), ir.VectorType(_I64, count))
+            shifted = emitter.shuffle(emitter.splat(builder.load(before), count), old, range(count - 1, 2 * count - 1))
+            moved = emitter.call(f"llvm.smax.v{count}i64", shifted, emitter.splat(value, count))
+            emitter.store(emitter.call(f"llvm.smin.v{count}i64", old, moved), emitter.step(first, place))
+            builder.store(builder.extract_element(old, _I32(count - 1)), before)
+
+
+@intrinsic
+def insert_sorted(_: Any, lists: Any, owner: Any, value: Any) -> Any:
+    """Put `value` in the sorted int64 `lists[owner]` and drop the greatest, with no branch on the data."""
+    return _instruction(types.none, _emit_insert, lists, owner, value)
+
+
+def _emit_prefetch(emitter: _Emitter, array: Any, place: Any) -> None:
+    address = emitter.builder.bitcast(emitter.address(array, place), _I8.as_pointer())
+    kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
+    function = cgutils.get_or_insert_function(emitter.builder.module, kind, "llvm.prefetch.p0")
+    emitter.builder.call(function, [address, _I32(0), _I32(3), _I32(1)])  # for reading, into every level, as data
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Start fetching `array.flat[place]` into the cache. A place outside the array does no harm."""
+    return _instruction(types.none, _emit_prefetch, array, place)
