@@ -11,14 +11,15 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 LANES = 16
 PANEL = 32  # targets in a tile
 GROUP = 8  # queries in a tile
 BYTE_TERMS = 2  # sum(b * b), and sum(b * b) + 256 * sum(b), which undoes making the target's bytes unsigned
+
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic  # callers omit the first argument
 
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _WORDS = ir.VectorType(_I32, LANES)

@@ -103,7 +103,7 @@ def coordinates(codes: np.ndarray) -> tuple[np.ndarray, int]:
 
 def from_coordinates(values: np.ndarray, as_bytes: bool) -> np.ndarray:
     """Codes for coordinates that are already in range."""
-    codes = new_codes(*values.shape, as_bytes)
+    codes = new_codes(len(values), values.shape[1], as_bytes)
     coordinates(codes)[0][:, : values.shape[1]] = np.rint(values) if as_bytes and values.dtype.kind == "f" else values
     if as_bytes:
         _add_terms(codes.view(np.int8), codes)

@@ -69,7 +69,7 @@ def _choose_axis(values: np.ndarray, voters: np.ndarray, means: np.ndarray, axis
             means[0, column] = means[1, column] = 0
         above = 0
         for voter in range(len(voters)):
-            side = np.int64(_height(values, voters[voter], axis) > level)
+            side = 1 if _height(values, voters[voter], axis) > level else 0
             above += side
             _accumulate(values, voters[voter], np.float32(1), means, side)
         low_share, high_share = np.float32(1 / max(1, len(voters) - above)), np.float32(1 / max(1, above))

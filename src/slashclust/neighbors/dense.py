@@ -8,7 +8,7 @@ from slashclust.core.rows import column_ranges, distinct_rows, row_hashes
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import unpack
 from slashclust.neighbors.approximate import search_cells
-from slashclust.neighbors.cells import CELL_SIZE, fit_cells
+from slashclust.neighbors.cells import CELL_SIZE, Cells, fit_cells
 from slashclust.neighbors.codes import MOST_BYTES, Frame, byte_frame, code_lengths, encode, float_frame, take_rows
 from slashclust.neighbors.exact import exhaustive_search, tree_search
 from slashclust.neighbors.index import DenseIndex, RowFinder
@@ -26,6 +26,12 @@ _FLOAT_DIMS = 16  # up to here floats cost little more than bytes
 class DenseSpace:
     """A `Space` whose rows are numbered along a curve fitted to them, so that neighbours lie close in memory."""
 
+    _frame: Frame
+    _codes: np.ndarray
+    _errors: np.ndarray
+    _survey: Survey
+    _cells: Cells
+
     def __init__(self, X: np.ndarray, metric: str, seed: int) -> None:
         X = as_numbers(X)
         self._metric, self._seed, self._is_double = metric, seed, X.dtype == np.float64
@@ -37,9 +43,9 @@ class DenseSpace:
             self._scale = natural_scale(X[rows.source[:64]], sizes[high > low].max(initial=0) or sizes.max())
             points, ranges = scaled_points(X, self._scale), (low * self._scale, high * self._scale)
         else:
-            points, *unit_ranges = unit_points(X, metric)
+            points, least, greatest = unit_points(X, metric)
             rows = distinct_rows(X, hashes, points.affine[:, 1] > 0)
-            self._scale, ranges = 1.0, tuple(unit_ranges)
+            self._scale, ranges = 1.0, (least, greatest)
         self._points = points.subset(rows.source)
         self._arrange(*ranges)
         order = self._cells.members

@@ -57,8 +57,8 @@ def exhaustive_search(points: Points, columns: np.ndarray, rows: np.ndarray, k: 
             is_sure = (candidates[:, -1] < 0) | (reach + slack < np.sqrt(squares[:, -1], dtype=float) * (1 - rounding))
             if not len(places := places[~is_sure]):
                 return
-        for place in places:
-            settle(place[None], np.delete(everyone, rows[place])[None])
+        for place in places.tolist():
+            settle(np.array([place]), np.delete(everyone, rows[place])[None])
 
     map_chunks(search_chunk, len(rows), min(queries_per_scan(*codes.shape), max(1, 2**17 // k)))
     return found

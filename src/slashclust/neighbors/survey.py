@@ -68,7 +68,7 @@ class Survey(NamedTuple):
         return count, recalls[count - 1]
 
     def candidates_needed(self, k: int) -> int:
-        """How many of the nearest byte codes hold the `k` nearest points. Rounding moves a length by about 0.4 steps."""
+        """How many nearest byte codes hold the `k` nearest points. Rounding moves lengths by 0.4 steps or so."""
         lengths = np.sqrt(self.squares)
         rivals = (lengths <= lengths[:, JUDGED - 1 : JUDGED] + 0.8).sum(axis=1).mean()
         return int(max(k, JUDGED) * rivals / JUDGED) + 1
