@@ -76,6 +76,7 @@ class Table:
         decimal: str | None = None,
         date_order: str | None = None,
         embed: str | None = None,
+        _likely_decimal: str | None = None,  # what a file's format suggests, if its cells prove nothing
     ) -> None:
         announce("Modelling columns")
         self.frame = as_polars(data)
@@ -95,7 +96,7 @@ class Table:
         excluded |= dict.fromkeys([*ignore, *(name for name in weights if not weights[name])], "as asked")
 
         frame = self.frame[[name for name in self.frame.columns if name not in excluded]]
-        decimal = decimal or _decimal_mark(frame)
+        decimal = decimal or _decimal_mark(frame) or _likely_decimal
         plain = plain_numbers(frame, decimal)
         columns = _settle_kinds(frame, plain, kinds, orders, asked, decimal, date_order, gaps)
         read = [

@@ -44,9 +44,13 @@ READERS: dict[str, Reader] = {
 _SIGNATURES = {b"PAR1": "parquet", b"\x93NUMPY": "npy", b"SQLite format": "database", b"{": "json", b"[{": "json"}
 
 
+def display_name(path: Path) -> str:
+    return "standard input" if str(path) == "-" else str(path)
+
+
 def read(path: Path, options: ReadOptions) -> Source:
     """Read a file, or standard input if the path is "-"."""
-    name = "standard input" if str(path) == "-" else str(path)
+    name = display_name(path)
     announce(f"Reading {Path(name).name}")
     try:
         file, implied = _open(path)

@@ -1,0 +1,3 @@
+from slashclust.cli import main
+
+main()
