@@ -31,7 +31,7 @@ def is_table(X: Any) -> bool:
 
 
 def as_table(X: Any, metric: str = "auto") -> "Table":
-    """`X` with its columns modelled. Only Euclidean distance has numbers scaled: the other metrics take them as given."""
+    """`X` with its columns modelled. Numbers are scaled for Euclidean distance only."""
     from slashclust.columns import Table
 
     try:

@@ -105,7 +105,8 @@ def result_lines(facts: dict[str, Any]) -> Iterator[str]:
         if len(sizes) > _CLUSTERS_SHOWN:
             yield f"  and {len(sizes) - _CLUSTERS_SHOWN:,} more"
     elif sizes:
-        yield f"  sizes: {'  '.join(f'{size:,}' for size in sizes[:_CLUSTERS_SHOWN])}{'  ...' * (len(sizes) > _CLUSTERS_SHOWN)}"
+        shown = "  ".join(f"{size:,}" for size in sizes[:_CLUSTERS_SHOWN])
+        yield f"  sizes: {shown}" + "  ..." * (len(sizes) > _CLUSTERS_SHOWN)
     if "scores" in facts:
         yield score_line(facts)
     if facts.get("written"):
@@ -113,5 +114,6 @@ def result_lines(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def score_line(facts: dict[str, Any]) -> str:
-    line = "Against {truth}: ARI {ari:.3f}, NMI {nmi:.3f}, purity {purity:.3f}, BCubed F1 {bcubed_f1:.3f} (precision {bcubed_precision:.3f}, recall {bcubed_recall:.3f})"
+    line = "Against {truth}: ARI {ari:.3f}, NMI {nmi:.3f}, purity {purity:.3f}, "
+    line += "BCubed F1 {bcubed_f1:.3f} (precision {bcubed_precision:.3f}, recall {bcubed_recall:.3f})"
     return line.format(truth=facts["truth"], **facts["scores"])

@@ -25,7 +25,8 @@ _SCALES = [
         "tiny,small,medium,large,extra large,huge",
         "never,rarely,seldom,occasionally,sometimes,often,usually,always",
         "very poor,very bad,poor,bad,fair,average,ok,good,very good,excellent",
-        "strongly disagree,disagree,somewhat disagree,neutral,neither agree nor disagree,somewhat agree,agree,strongly agree",
+        "strongly disagree,disagree,somewhat disagree,neutral,neither agree nor disagree,"
+        "somewhat agree,agree,strongly agree",
         "very dissatisfied,dissatisfied,neutral,satisfied,very satisfied",
         "negative,neutral,positive",
         "bronze,silver,gold,platinum",

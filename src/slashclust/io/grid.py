@@ -99,7 +99,7 @@ def _is_header(row: Sequence[str], below: Rows, numeric: list[int]) -> bool:
     counts = (
         len(values) >= 2
         and (steps == 1).all()
-        and (values[0] in (0, 1) and fractions or values[0] == 0 and len(values) > 3)
+        and ((values[0] in (0, 1) and fractions) or (values[0] == 0 and len(values) > 3))
     )
     years = len(values) >= 2 and (steps > 0).all() and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers)
     dates = (

@@ -43,7 +43,7 @@ def check_output(path: Path, source: Source, result_count: int) -> str:
         raise InputError(f"{path}: the output's name must end in {endings}")
     if form == "xlsx" and (len(source) > sheets.MOST_ROWS or source.frame.width + result_count > sheets.MOST_COLUMNS):
         raise InputError(
-            f"{path}: a sheet holds {sheets.MOST_ROWS:,} rows and {sheets.MOST_COLUMNS:,} columns; write .csv or .parquet"
+            f"{path}: a sheet holds {sheets.MOST_ROWS:,} rows and {sheets.MOST_COLUMNS:,} columns; write .parquet"
         )
     if form == "h5ad" and source.annotated is None:
         raise InputError(f"{path}: only an .h5ad input can be written as .h5ad")
@@ -53,7 +53,7 @@ def check_output(path: Path, source: Source, result_count: int) -> str:
 
 
 def write(source: Source, results: Mapping[str, np.ndarray], path: Path | None) -> None:
-    """Write the rows with a column for each result, in the format that the name implies, or as CSV to standard output."""
+    """Write the rows with a column for each result, as the name implies, or else as CSV to standard output."""
     frame = source.frame.rename(_making_room(source.frame.columns, results))
     frame = pl.DataFrame([*frame, *(pl.Series(name, values) for name, values in results.items())])
     if path is None:
