@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
@@ -168,3 +169,11 @@ def test_bad_settings_are_named():
 def test_recall_on_real_data(shared, recall, name):
     X = np.load(shared / "data" / f"{name}.npz")["X"].astype(np.float32)
     assert recall(X, knn_graph(X).indices, rows=slice(None, None, 100)) >= 0.96
+
+
+@pytest.mark.parametrize("metric", ["cosine", "jaccard"])
+def test_sparse_rows_that_share_no_term_fill_short_lists(metric):
+    X = np.eye(40, 60) + (np.random.default_rng(0).random((40, 60)) < 0.02)
+    indices, distances = knn_graph(sp.csr_array(X), 10, metric)
+    assert_allclose(distances, true_distances(X > 0 if metric == "jaccard" else X, 10, metric), atol=1e-6)
+    assert all(len({-1, row, *listed}) == 12 for row, listed in enumerate(indices))

@@ -72,10 +72,31 @@ def knn_graph(
         metric = resolve_metric(metric, X)
         space = open_space(X, metric, as_seed(random_state))
         k = min(n_neighbors, X.shape[0] - 1)
-        indices, lengths = for_input_rows(space.rows, space.search(k, exact=exact), k)
+        found = space.search(k, exact=exact)
+        if metric != "precomputed":
+            _fill_short_lists(space, found)
+        indices, lengths = for_input_rows(space.rows, found, k)
         distances = space.true_distances(lengths)
     distances[indices < 0] = _GREATEST_DISTANCE.get(metric, np.inf)
     return Neighbors(indices, distances)
+
+
+def _fill_short_lists(space: Space, found: Neighbors) -> None:
+    """A sparse search leaves out rows that share no term. They are all equally far, so the first few will do."""
+    k = min(found.indices.shape[1], len(found.indices) - 1)
+    short = np.flatnonzero(found.indices[:, k - 1] < 0).astype(np.int32) if k > 0 else np.empty(0, np.int32)
+
+    def fill(start: int, stop: int) -> None:
+        rows = short[start:stop]
+        listed = found.indices[rows, :k]
+        is_free = np.ones((len(rows), k + 2), bool)  # rows 0 to k, and a last place for all the rest
+        np.put_along_axis(is_free, np.minimum(np.c_[listed, rows], k + 1), False, axis=1)
+        is_free &= np.cumsum(is_free, axis=1) <= (listed < 0).sum(axis=1, keepdims=True)
+        places, ranks = np.nonzero(listed < 0)
+        found.indices[rows[places], ranks] = others = np.nonzero(is_free)[1].astype(np.int32)
+        found.distances[rows[places], ranks] = space.lengths(rows[places], others)
+
+    map_chunks(fill, len(short), 4096)
 
 
 def for_input_rows(rows: DistinctRows, found: Neighbors, k: int) -> Neighbors:
