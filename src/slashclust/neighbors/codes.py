@@ -74,9 +74,8 @@ def reframe(
         as_bytes = bool(np.ptp(bounds, axis=0).max() <= 255) and len(columns) <= MOST_BYTES
         shifts = np.ceil((bounds.min(axis=0) + bounds.max(axis=0)) / 2) if as_bytes else shifts
     moved = np.zeros((len(codes), len(columns)), np.int8 if as_bytes else np.float32)
-    places = np.searchsorted(columns, frame.columns)
-    for run in np.split(np.arange(len(places)), np.flatnonzero(np.diff(places) > 1) + 1) if len(places) else ():
-        moved[:, places[run[0]] : places[run[-1]] + 1] = values[:, run[0] : run[-1] + 1]
+    for place, first, length in _runs(np.searchsorted(columns, frame.columns)):
+        moved[:, place : place + length] = values[:, first : first + length]
     if as_bytes:
         moved -= shifts[columns].astype(int).astype(np.int8)  # may wrap on the way, but ends in range
     origin = frame.origin + shifts * frame.step
@@ -114,7 +113,7 @@ def encode(points: Points, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
     """The points' codes, and the squared distance in steps by which each code misses its point in `frame.columns`."""
     codes = new_codes(len(points.source), len(frame.columns), frame.as_bytes)
     errors = np.empty(len(codes))
-    grid = frame.columns.astype(np.uint32), frame.origin[frame.columns], frame.step, frame.as_bytes
+    grid = _runs(frame.columns), frame.origin[frame.columns], frame.step, frame.as_bytes
 
     def encode_chunk(start: int, stop: int) -> None:
         part = codes[start:stop]
@@ -133,6 +132,13 @@ def take_rows(codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
     chunk = rows_per_chunk(codes)
     map_chunks(lambda start, stop: codes.take(rows[start:stop], 0, taken[start:stop], "clip"), len(rows), chunk)
     return taken
+
+
+def _runs(numbers: np.ndarray) -> np.ndarray:
+    """For each run of consecutive `numbers`: its first number, its place, and its length."""
+    breaks = np.flatnonzero(numbers[1:] != numbers[:-1] + 1) + 1
+    bounds = np.concatenate([[0], breaks, [len(numbers)]]) if len(numbers) else np.zeros(1, int)
+    return np.column_stack([numbers[bounds[:-1]], bounds[:-1], bounds[1:] - bounds[:-1]])
 
 
 @summing_kernel
@@ -173,7 +179,7 @@ def _encode(
     X: np.ndarray,
     affine: np.ndarray,
     source: np.ndarray,
-    columns: np.ndarray,
+    runs: np.ndarray,
     origin: np.ndarray,
     step: float,
     as_bytes: bool,
@@ -188,14 +194,10 @@ def _encode(
             prefetch(X, coming * X.shape[1] + column)
         row = source[point]
         shift, scale = affine[min(row, len(affine) - 1), 0], affine[min(row, len(affine) - 1), 1]
-        if len(columns) == X.shape[1]:
-            for column in range(len(columns)):
-                values[column] = X[row, column]
-        else:
-            for column in range(len(columns)):
-                values[column] = X[row, columns[column]]
-        for column in range(len(columns)):
-            values[column] = (values[column] - shift) * scale
+        for run in range(len(runs)):
+            first, place = np.uint64(runs[run, 0]), np.uint64(runs[run, 1])  # unsigned, so that the loop vectorises
+            for offset in range(np.uint64(runs[run, 2])):
+                values[place + offset] = (X[row, first + offset] - shift) * scale
         errors[point] = _encode_row(values, origin, step, as_bytes, rounded, floats, point)
 
 

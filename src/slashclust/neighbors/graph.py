@@ -7,10 +7,12 @@ import numpy as np
 from slashclust.core.jit import kernel
 from slashclust.core.rows import DistinctRows
 from slashclust.core.threads import map_chunks, using_threads
-from slashclust.core.validate import Matrix, as_matrix, as_seed, resolve_metric, whole_number
+from slashclust.core.validate import Matrix, as_seed, resolve_metric, whole_number
+from slashclust.estimator import coordinates
 from slashclust.neighbors.space import Neighbors, Space
 
 _GREATEST_DISTANCE = {"cosine": 2.0, "correlation": 2.0, "jaccard": 1.0}
+_UNRELATED_LENGTH = {"cosine": 2**0.5, "jaccard": 1.0}  # between rows that share no term
 
 
 def open_space(X: Matrix, metric: str, seed: int) -> Space:
@@ -40,7 +42,7 @@ def knn_graph(
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
+    X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
         The rows, or a square matrix of distances if `metric` is "precomputed".
     n_neighbors : int, default=15
         Neighbours for each row, not counting itself. Clamped to ``n_samples - 1``.
@@ -68,23 +70,23 @@ def knn_graph(
     """
     n_neighbors = whole_number("n_neighbors", n_neighbors)
     with using_threads(n_jobs):
-        X = as_matrix(X)
+        X = coordinates(X, metric)
         metric = resolve_metric(metric, X)
         space = open_space(X, metric, as_seed(random_state))
         k = min(n_neighbors, X.shape[0] - 1)
         found = space.search(k, exact=exact)
-        if metric != "precomputed":
-            _fill_short_lists(space, found)
+        if metric in _UNRELATED_LENGTH:
+            _fill_short_lists(found, _UNRELATED_LENGTH[metric])
         indices, lengths = for_input_rows(space.rows, found, k)
         distances = space.true_distances(lengths)
     distances[indices < 0] = _GREATEST_DISTANCE.get(metric, np.inf)
     return Neighbors(indices, distances)
 
 
-def _fill_short_lists(space: Space, found: Neighbors) -> None:
+def _fill_short_lists(found: Neighbors, length: float) -> None:
     """A sparse search leaves out rows that share no term. They are all equally far, so the first few will do."""
     k = min(found.indices.shape[1], len(found.indices) - 1)
-    short = np.flatnonzero(found.indices[:, k - 1] < 0).astype(np.int32) if k > 0 else np.empty(0, np.int32)
+    short = np.flatnonzero(found.indices[:, k - 1] < 0) if k > 0 else np.empty(0, int)
 
     def fill(start: int, stop: int) -> None:
         rows = short[start:stop]
@@ -93,8 +95,8 @@ def _fill_short_lists(space: Space, found: Neighbors) -> None:
         np.put_along_axis(is_free, np.minimum(np.c_[listed, rows], k + 1), False, axis=1)
         is_free &= np.cumsum(is_free, axis=1) <= (listed < 0).sum(axis=1, keepdims=True)
         places, ranks = np.nonzero(listed < 0)
-        found.indices[rows[places], ranks] = others = np.nonzero(is_free)[1].astype(np.int32)
-        found.distances[rows[places], ranks] = space.lengths(rows[places], others)
+        found.indices[rows[places], ranks] = np.nonzero(is_free)[1]
+        found.distances[rows[places], ranks] = length
 
     map_chunks(fill, len(short), 4096)
 
