@@ -118,3 +118,18 @@ def test_large_offset_is_harmless(metric):
     X = np.random.default_rng(0).normal(size=(80, 6))
     found = knn_graph(sp.csr_array(X + 1e9), 4, metric)
     np.testing.assert_array_equal(found.indices, np.argsort(cdist(X, X, metric))[:, 1:5])
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("share", [0.5, 0.95])
+def test_extended_index_holds_old_and_new_rows(case, share):
+    X, metric = CASES[case]
+    count = int(share * X.shape[0])
+    space = open_space(as_matrix(X[:count]), metric, 0)
+    grown, inverse, found = space.index().extended(as_matrix(X[count - 2 :]), 3)
+    np.testing.assert_array_equal(inverse[:2], space.rows.inverse[-2:])
+    np.testing.assert_array_equal(
+        grown.query(as_matrix(X), 1).indices[:, 0], np.append(space.rows.inverse, inverse[2:])
+    )
+    truth = np.sort(brute_force(X[count:], X, metric))[:, 1:4]
+    np.testing.assert_allclose(space.true_distances(found.distances[inverse[2:] - count]), truth, atol=1e-5)

@@ -34,7 +34,7 @@ def shared_neighbor_graph(indices: ArrayLike, *, weighted: bool = False) -> sp.c
     array([2., 0., 2., 0.], dtype=float32)
     """
     lists = _checked_lists(np.asarray(indices))
-    strengths = link_strengths(lists, weighted)
+    strengths = as_links(*shared_strengths(lists, weighted=weighted), weighted)
     linked = strengths >= 0
     starts = np.append(0, np.cumsum(linked.sum(axis=1)))
     graph = sp.csr_array((strengths[linked], lists[linked], starts), shape=(len(lists), len(lists)))
@@ -42,16 +42,17 @@ def shared_neighbor_graph(indices: ArrayLike, *, weighted: bool = False) -> sp.c
     return graph
 
 
-def link_strengths(indices: np.ndarray, weighted: bool) -> np.ndarray:
-    """The values of `shared_neighbor_graph`, laid out like `indices`, with -1 where there is no link."""
-    strengths, mutual = shared_strengths(indices, weighted=weighted)
+def as_links(strengths: np.ndarray, mutual: np.ndarray, weighted: bool) -> np.ndarray:
+    """Turn `shared_strengths`, in place, into the values of `shared_neighbor_graph`, with -1 where there is no link."""
     strengths += 1 if weighted else 2
     strengths *= mutual
     strengths -= 1
     return strengths
 
 
-def shared_strengths(indices: np.ndarray, *, weighted: bool = False) -> tuple[np.ndarray, np.ndarray]:
+def shared_strengths(
+    indices: np.ndarray, *, weighted: bool = False, new: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """For each entry j of each row i's list, what the lists of i and j share, and whether j lists i too.
 
     Parameters
@@ -61,6 +62,8 @@ def shared_strengths(indices: np.ndarray, *, weighted: bool = False) -> tuple[np
     weighted : bool
         If False, count the shared neighbours. If True, sum (k + 1 - m)(k + 1 - n) over them, m and n being
         a neighbour's ranks in the two lists, from 1. The pair itself counts in neither case.
+    new : ndarray of shape (m, k), optional
+        Lists of the same n rows that belong to m other rows. The result is then for their entries, none mutual.
 
     Returns
     -------
@@ -70,7 +73,8 @@ def shared_strengths(indices: np.ndarray, *, weighted: bool = False) -> tuple[np
     """
     indices = np.require(indices, np.int32, ["C", "W"])
     count, k = indices.shape
-    strengths, mutual = np.zeros((count, k), np.float32), np.zeros((count, k), bool)
+    lists = indices if new is None else np.require(new, np.int32, ["C", "W"])
+    strengths, mutual = np.zeros(lists.shape, np.float32), np.zeros(lists.shape, bool)
     weights = np.arange(k, 0, -1) if weighted else np.ones(k, np.int64)
     # With about k * k slots most hashes place a list without a collision, so a look-up needs no probing.
     bits = min(2 * (k + 1) ** 2 + 1024, count + 1).bit_length()
@@ -78,9 +82,10 @@ def shared_strengths(indices: np.ndarray, *, weighted: bool = False) -> tuple[np
 
     def compare(start: int, stop: int) -> None:
         keys, values = np.full(1 << bits, -1, np.int32), np.zeros(1 << bits, np.int64)
-        _compare_lists(start, stop, indices, weights, first_multiplier, 32 - bits, keys, values, strengths, mutual)
+        table = first_multiplier, 32 - bits, keys, values
+        _compare_lists(start, stop, lists, new is None, indices, weights, *table, strengths, mutual)
 
-    map_chunks(compare, count, max(16, 2**21 // (k * k + 1)))
+    map_chunks(compare, len(lists), max(16, 2**21 // (k * k + 1)))
     return strengths, mutual
 
 
@@ -108,6 +113,8 @@ def _slot(row: int, multiplier: int, shift: int) -> np.uint32:
 def _compare_lists(
     start: int,
     stop: int,
+    lists: np.ndarray,
+    own: bool,
     indices: np.ndarray,
     weights: np.ndarray,
     first_multiplier: int,
@@ -122,14 +129,14 @@ def _compare_lists(
         multiplier = first_multiplier
         while True:
             collided = False
-            for place in range(k + 1):
-                member = indices[row, place] if place < k else row
+            for place in range(k + own):
+                member = lists[row, place] if place < k else row
                 if member >= 0:
                     slot = _slot(member, multiplier, shift)
                     collided |= keys[slot] >= 0 and keys[slot] != member
                     keys[slot], values[slot] = member, weights[place] if place < k else _OWNER
             for place in range(0 if collided else k):
-                other = indices[row, place]
+                other = lists[row, place]
                 if other >= 0:
                     total = 0
                     for rank in range(k):
@@ -137,8 +144,8 @@ def _compare_lists(
                         slot = _slot(member, multiplier, shift)
                         total += (keys[slot] == member) * values[slot] * weights[rank]
                     strengths[row, place], mutual[row, place] = total & (_OWNER - 1), total >= _OWNER
-            for place in range(k + 1):
-                slot = _slot(indices[row, place] if place < k else row, multiplier, shift)
+            for place in range(k + own):
+                slot = _slot(lists[row, place] if place < k else row, multiplier, shift)
                 keys[slot], values[slot] = -1, 0
             if not collided:
                 break

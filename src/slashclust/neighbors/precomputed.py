@@ -14,7 +14,7 @@ from slashclust.core.topk import empty_lists, unpack
 from slashclust.core.union_find import components
 from slashclust.core.validate import Matrix, rows_per_chunk
 from slashclust.neighbors.candidates import keep_nearest
-from slashclust.neighbors.space import Neighbors
+from slashclust.neighbors.space import Extension, Neighbors
 from slashclust.neighbors.sparse.frame import by_row
 
 _ROUNDING = 1e-5  # as a share of the greatest distance
@@ -65,6 +65,9 @@ class PrecomputedIndex:
         lists = pairs.where(pairs.seconds != own[pairs.firsts]).lists(count, k)
         lists[own >= 0] = np.column_stack([own, lists[:, :-1]])[own >= 0]  # a row number is also packed at length 0
         return Neighbors(*unpack(lists))
+
+    def extended(self, X: Matrix, k: int) -> Extension:
+        raise InputError("rows cannot be added to precomputed distances: fit again on all of them")
 
 
 class PrecomputedSpace:

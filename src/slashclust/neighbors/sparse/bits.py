@@ -11,6 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from slashclust.core.jit import inner, kernel
+from slashclust.core.simd import aligned, prefetch
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists, offer, pack
 from slashclust.neighbors.sparse.bitwise import (
@@ -66,11 +67,11 @@ class BitRows:
     def table(self) -> "Bitmaps":
         order = np.argsort(self.sizes, kind="stable")
         shape = -(-len(self) // BITMAP_BITS), 64 * self.words.shape[1] + 1, BITMAP_WORDS
-        spare = np.zeros(np.prod(shape) + 8, np.uint64)
-        bitmaps = spare[-spare.ctypes.data % 64 // 8 :][: np.prod(shape)].reshape(shape)  # on a cache line
+        bitmaps = aligned(shape[0] * shape[1], BITMAP_WORDS, np.uint64).reshape(shape)
 
         def fill(start: int, stop: int) -> None:
             block = bitmaps[start // BITMAP_BITS]
+            block[:] = 0
             _set_columns(*self.take(order[start:stop]).terms(0, stop - start), block)
             block[-1] = 0
 
@@ -103,6 +104,17 @@ class Bitmaps:
         map_chunks(search, len(queries), chunk)
         return lists
 
+    def matrix(self, term_count: int) -> sp.csr_array:
+        """The sets as rows of ones."""
+
+        def unpack_block(block: int, _: int) -> sp.csr_array:
+            bits = np.unpackbits(self.bitmaps[block, :term_count].view(np.uint8), axis=1, bitorder="little")
+            rows, terms = np.divmod(np.flatnonzero(bits.T.view(bool)), max(term_count, 1))
+            return sp.csr_array((np.ones(len(rows), np.float32), (rows, terms)), shape=(BITMAP_BITS, term_count))
+
+        blocks = map_chunks(unpack_block, len(self.bitmaps), 1)
+        return sp.vstack([*blocks, sp.csr_array((0, term_count), dtype=np.float32)], "csr")[np.argsort(self.rows)]
+
 
 def word_count(term_count: int) -> int:
     return max(1, -(-term_count // 64))
@@ -121,6 +133,8 @@ def _measure_pairs(
 ) -> None:
     for pair in range(len(firsts)):
         first, second, shared = firsts[pair], seconds[pair], 0
+        for word in range(0, words.shape[1], 8):
+            prefetch(words, seconds[min(pair + 6, len(seconds) - 1)] * words.shape[1] + word)
         for word in range(words.shape[1]):
             shared += popcount(words[first, word] & words[second, word])
         union = sizes[first] + sizes[second] - shared
@@ -234,7 +248,7 @@ def _scan(
                 store(hits, 0, above)
                 left = hits[word]
                 while left:
-                    bit, shared = lowest_bit(left), 0
+                    bit, shared = lowest_bit(left), np.int64(0)
                     left &= left - np.uint64(1)
                     for digit in range(length):
                         shared |= np.int64(digits[digit, word] >> np.uint64(bit) & np.uint64(1)) << digit

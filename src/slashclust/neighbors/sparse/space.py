@@ -11,7 +11,7 @@ from slashclust.core.rows import DistinctRows, group_by_hash, scrambled
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists, unpack
 from slashclust.core.validate import Matrix, rows_per_chunk
-from slashclust.neighbors.space import Neighbors
+from slashclust.neighbors.space import Extension, Neighbors, no_neighbors
 from slashclust.neighbors.sparse.bits import Bitmaps, BitRows, word_count
 from slashclust.neighbors.sparse.frame import Frame, by_row, entry_hashes
 from slashclust.neighbors.sparse.search import search_all
@@ -37,30 +37,34 @@ class SparseIndex:
             lists[np.diff(X.indptr) == 0] = empty_lists(1, k)
         return Neighbors(*unpack(lists))
 
+    def extended(self, X: Matrix, k: int) -> Extension:
+        held = self.table.matrix(len(self.vocabulary))
+        count = held.shape[0]
+        old = sp.csr_array((held.data, self.vocabulary[held.indices], held.indptr), shape=(count, X.shape[1]))
+        vocabulary, points, rows = _read(sp.vstack([old, self.frame.place(X)], "csr"), self.frame)
+        kept = rows.inverse[:count]
+        rows = rows.reordered(np.append(kept, np.setdiff1d(np.arange(len(rows)), kept)))
+        points, added = points.take(rows.source), np.arange(count, len(rows))
+        table = points.table()
+        if 8 * len(added) > len(rows):  # so many that searching for all rows is the cheaper way
+            lists = search_all(points, k, exact=False, rough=True, seed=0)[count:]
+        else:
+            lists = table.nearest(points.take(added), added, k)
+        return Extension(SparseIndex(self.frame, vocabulary, table), rows.inverse[count:], Neighbors(*unpack(lists)))
+
 
 class SparseSpace:
     """A `Space` that keeps its data sparse. Under cosine and Jaccard, rows that share no term are not neighbours."""
 
     def __init__(self, X: Matrix, metric: str, seed: int) -> None:
         self._seed, self._frame = seed, Frame.fit(X, metric)
-        if isinstance(X, np.ndarray):
-            self._vocabulary, filled = np.flatnonzero(X.any(axis=0)), np.count_nonzero(X)
-        else:
-            X = self._frame.place(X)
-            self._vocabulary, filled = _used_columns(X), X.nnz
-        points: BitRows | TermRows
-        if metric == "jaccard" and word_count(len(self._vocabulary)) <= 4 + 2 * filled / X.shape[0]:
-            points = _bit_rows(X, self._vocabulary)
-            self.rows = _distinct_bits(points)
-        else:
-            X = self._frame.place(X) if isinstance(X, np.ndarray) else X
-            points = _term_rows(X, self._vocabulary, metric)
-            self.rows = _distinct_terms(points, keep_empty=metric == "euclidean")
+        X = X if isinstance(X, np.ndarray) else self._frame.place(X)
+        self._vocabulary, points, self.rows = _read(X, self._frame)
         self._points: Any = points.take(self.rows.source)
 
     def search(self, k: int, *, exact: bool = False, rough: bool = False) -> Neighbors:
         if k == 0 or not len(self.rows):
-            return Neighbors(*unpack(empty_lists(len(self.rows), k)))
+            return no_neighbors(len(self.rows), k)
         return Neighbors(*unpack(search_all(self._points, k, exact, rough, self._seed)))
 
     def lengths(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -78,6 +82,19 @@ class SparseSpace:
 
     def index(self) -> SparseIndex:
         return SparseIndex(self._frame, self._vocabulary, self._points.table())
+
+
+def _read(X: Matrix, frame: Frame) -> tuple[np.ndarray, Any, DistinctRows]:
+    """The vocabulary, the rows in their faster form, and which are distinct. Sparse `X` is already placed."""
+    if isinstance(X, np.ndarray):
+        vocabulary, filled = np.flatnonzero(X.any(axis=0)), np.count_nonzero(X)
+    else:
+        vocabulary, filled = _used_columns(X), X.nnz
+    if frame.metric == "jaccard" and word_count(len(vocabulary)) <= 4 + 2 * filled / X.shape[0]:
+        bits = _bit_rows(X, vocabulary)
+        return vocabulary, bits, _distinct_bits(bits)
+    terms = _term_rows(frame.place(X) if isinstance(X, np.ndarray) else X, vocabulary, frame.metric)
+    return vocabulary, terms, _distinct_terms(terms, keep_empty=frame.metric == "euclidean")
 
 
 def _used_columns(X: sp.csr_array) -> np.ndarray:

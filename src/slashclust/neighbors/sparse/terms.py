@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from slashclust.core.jit import inner, kernel
+from slashclust.core.simd import prefetch
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists, offer, pack
 from slashclust.neighbors.sparse.bitwise import lowest_bit
@@ -75,6 +76,10 @@ class Postings:
         map_chunks(search, len(queries), min(256, 1 + 2**29 // (len(self.rows) + len(self.squares) + 1)))
         return lists
 
+    def matrix(self, term_count: int) -> sp.csr_array:
+        parts = self.weights, self.rows.view(np.int32), self.starts
+        return sp.csc_array(parts, shape=(len(self.squares), term_count)).tocsr()
+
 
 def csr_parts(X: sp.csr_array | sp.csc_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Starts, indices and values as kernels take them. Unsigned indices spare Numba's test for negative ones."""
@@ -116,6 +121,11 @@ def _measure_pairs(
             spread[terms[entry]] = weights[entry]
         while pair < len(firsts) and firsts[pair] == first:
             second, dot = seconds[pair], 0.0
+            soon, later = seconds[min(pair + 2, len(seconds) - 1)], seconds[min(pair + 6, len(seconds) - 1)]
+            prefetch(starts, later)
+            for ahead in range(starts[soon], starts[soon] + 128, 16):
+                prefetch(terms, ahead)
+                prefetch(weights, ahead)
             for entry in range(np.uint64(starts[second]), np.uint64(starts[second + 1])):
                 dot += np.float64(spread[terms[entry]]) * np.float64(weights[entry])
             length = _length(dot, squares[first] + squares[second], offsets[first] * offsets[second], jaccard)

@@ -1,0 +1,87 @@
+"""The steps that SNN and Jarvis-Patrick share: from the input to neighbour lists."""
+
+from math import ceil
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from slashclust.core.errors import InputError
+from slashclust.core.progress import announce
+from slashclust.core.validate import Matrix, as_seed, whole_number
+from slashclust.estimator import Clusterer
+from slashclust.neighbors import Neighbors, Space, open_space
+from slashclust.neighbors.canopies import search_limited
+from slashclust.neighbors.graph import for_input_rows
+from slashclust.snn.thresholds import choose_k, greatest_strength, k_before_gap
+
+_FEW_ROWS = 100
+
+
+class SharedNeighborClusterer(Clusterer):
+    """A clusterer on mutual links. Fitting sets `n_neighbors_`."""
+
+    n_neighbors: int | None
+    weighted: bool
+    candidates: Any
+    exact: bool
+    random_state: Any
+
+    def _find_neighbors(
+        self, X: Matrix, most: int, eps: float | None, links: float | None
+    ) -> tuple[Space, Neighbors, int]:
+        """Search, with up to `most` neighbours by default, or with a number that suits the given thresholds.
+
+        Also returns the number of neighbours that those thresholds are meant for, which a small input may lack.
+        """
+        announce("Finding neighbours")
+        space = open_space(X, self.metric_, as_seed(self.random_state))
+        count = int(space.rows.counts.sum())
+        available = max(count - 1, 0)
+        if self.n_neighbors is not None:
+            wanted = whole_number("n_neighbors", self.n_neighbors)
+        elif eps is None and links is None:
+            wanted = choose_k(count, most)
+        else:
+            wanted = max(choose_k(count, 20), ceil(1.25 * ((links or 0) + 1)), _k_for(eps or 0, self.weighted))
+        if self.metric_ == "precomputed" and not isinstance(X, np.ndarray):
+            wanted = self._limited_by_graph(X, wanted, available)
+        self.n_neighbors_ = k = min(wanted, available)
+        if k and self.candidates is not None:
+            return space, search_limited(space, k, self.candidates), wanted
+        found = space.search(max(k, 1), exact=self.exact)
+        if self.n_neighbors is eps is links is None and 2 < count <= _FEW_ROWS:
+            lengths = for_input_rows(space.rows, found, k).distances[space.rows.inverse >= 0]
+            self.n_neighbors_ = wanted = k = k_before_gap(lengths)
+        return space, Neighbors(found.indices[:, :k], found.distances[:, :k]), wanted
+
+    def _limited_by_graph(self, graph: Any, wanted: int, available: int) -> int:
+        entries = graph.tocoo()
+        longest = int(np.bincount(entries.row[entries.row != entries.col], minlength=1).max())
+        if longest >= min(wanted, available):
+            return wanted
+        if self.n_neighbors is not None:
+            raise InputError(f"n_neighbors is {wanted}, but no row of the graph has more than {longest} neighbours")
+        return longest
+
+    def _fitted_eps(self, name: str, eps: float, wanted: int) -> float:
+        """A link threshold meant for `wanted` neighbours, scaled down if the data have fewer."""
+        greatest = greatest_strength(wanted, self.weighted)
+        if eps > greatest:
+            raise InputError(f"{name} is {eps:g}, but with {wanted} neighbours no link is stronger than {greatest}")
+        if self.n_neighbors_ == wanted:
+            return eps
+        return int(eps * greatest_strength(self.n_neighbors_, self.weighted) / max(greatest, 1))
+
+
+def threshold(name: str, value: Any) -> float | None:
+    """Validate a threshold that may be left out."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if value is not None and not (is_number and 0 <= value < np.inf):
+        raise InputError(f"{name} must be None or a number of at least 0, not {value!r}")
+    return value
+
+
+def _k_for(eps: float, weighted: bool) -> int:
+    """About the list length at which `eps` is a middling strength."""
+    return ceil((6 * eps) ** (1 / 3) if weighted else 1.6 * eps)

@@ -1,0 +1,52 @@
+"""Clusters from links and core rows."""
+
+import numpy as np
+
+from slashclust.core.jit import kernel
+from slashclust.core.labels import largest_first, relabel
+from slashclust.core.threads import map_chunks
+from slashclust.core.union_find import union
+from slashclust.snn.links import Links
+
+
+def join_cores(links: Links, eps: float, core: np.ndarray) -> np.ndarray:
+    """For each core row, the lowest row that links of at least `eps` between core rows connect it to; else -1."""
+    roots = np.arange(len(core), dtype=np.int32)
+    _join_cores(*links, float(eps), core, roots)
+    return roots
+
+
+def strongest_core(links: Links, eps: float, core_labels: np.ndarray) -> np.ndarray:
+    """For each list, the label of the core row with the strongest link of at least `eps`. Ties go to the nearer."""
+    labels = np.full(len(links.indices), -1, np.int32)
+    map_chunks(_follow_strongest, len(labels), 16384, *links, float(eps), core_labels, labels)
+    return labels
+
+
+def numbered(roots: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Labels from 0, largest cluster first, for rows that name their cluster by its root."""
+    return largest_first(relabel(roots, np.cumsum(roots == np.arange(len(roots)), dtype=np.int32) - 1), counts)
+
+
+@kernel
+def _join_cores(indices: np.ndarray, strengths: np.ndarray, eps: float, core: np.ndarray, roots: np.ndarray) -> None:
+    for row in range(len(core)):
+        if core[row]:
+            for place in range(indices.shape[1]):
+                other = indices[row, place]
+                if (strengths[row, place] >= eps) & core[other] & (roots[other] != roots[row]):
+                    union(roots, row, other)
+    for row in range(len(core)):
+        roots[row] = roots[roots[row]] if core[row] else -1
+
+
+@kernel
+def _follow_strongest(
+    start: int, stop: int, indices: np.ndarray, strengths: np.ndarray, eps: float, cores: np.ndarray, labels: np.ndarray
+) -> None:
+    for row in range(start, stop):
+        best = -1.0
+        for place in range(indices.shape[1]):
+            strength = strengths[row, place]
+            if strength > best and strength >= eps and cores[indices[row, place]] >= 0:
+                best, labels[row] = strength, cores[indices[row, place]]

@@ -1,0 +1,87 @@
+"""Jarvis-Patrick clustering."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from slashclust.core.progress import announce
+from slashclust.core.threads import using_threads
+from slashclust.snn.base import SharedNeighborClusterer, threshold
+from slashclust.snn.grow import join_cores, numbered
+from slashclust.snn.links import CopyLists
+from slashclust.snn.thresholds import choose_eps
+
+
+class JarvisPatrick(SharedNeighborClusterer):
+    """Join every two rows that list each other as neighbours and share enough others.
+
+    There is no noise: a row with no such link is a cluster of its own. One link joins two clusters, so prefer `SNN`
+    for noisy data.
+
+    Parameters
+    ----------
+    n_neighbors : int, optional
+        The length k of each row's list, not counting itself. By default 20, fewer for a small input, and more if
+        `min_shared` needs it.
+    min_shared : float, optional
+        The least strength of a link, like `kt` in R's ``jpclust``. Chosen from the data if left out.
+    weighted : bool, default=False
+        If False, strength is one more than the number of shared neighbours. If True, it is the sum of
+        (k + 1 - m)(k + 1 - n) over them, m and n being a neighbour's ranks in the two lists.
+    candidates, metric, exact, random_state, n_jobs
+        As for `SNN`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        From 0, largest cluster first. -1 only for rows that the metric cannot measure, such as zeros under cosine.
+    n_clusters_ : int
+    n_neighbors_, min_shared_
+        The values used. With fewer rows than `n_neighbors`, both are scaled down.
+
+    References
+    ----------
+    R. A. Jarvis and E. A. Patrick, "Clustering Using a Similarity Measure Based on Shared Near Neighbors", 1973.
+
+    Examples
+    --------
+    >>> JarvisPatrick(n_neighbors=2, min_shared=2).fit_predict([[0], [1], [2], [50]]).tolist()
+    [0, 0, 0, 1]
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | None = None,
+        min_shared: float | None = None,
+        *,
+        weighted: bool = False,
+        candidates: Any = None,
+        metric: str = "auto",
+        exact: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.min_shared = min_shared
+        self.weighted = weighted
+        self.candidates = candidates
+        self.metric = metric
+        self.exact = exact
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster the rows of `X`. `y` is ignored."""
+        given = threshold("min_shared", self.min_shared)
+        with using_threads(self.n_jobs):
+            space, found, wanted = self._find_neighbors(self._read_training_data(X), 20, given, None)
+            announce("Linking shared neighbours")
+            links = CopyLists.of(found, space.rows.counts).links(self.weighted)
+        if given is None:
+            self.min_shared_: float = choose_eps(links.strengths, self.weighted, shared=0.6)
+        else:
+            self.min_shared_ = self._fitted_eps("min_shared", given, wanted)
+        roots = join_cores(links, self.min_shared_, np.ones(len(space.rows), bool))
+        self.labels_ = space.rows.spread(numbered(roots, space.rows.counts))
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        return self

@@ -1,0 +1,77 @@
+"""Neighbour lists in which copies of a row take up places, and the links between them.
+
+The methods are defined on rows, copies included. Here the copies of a distinct row are numbered together, and the
+first speaks for all. That is one way to break their ties, and gives equal rows equal labels.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from slashclust.graph.shared import as_links, shared_strengths
+from slashclust.neighbors import Neighbors
+
+
+class Links(NamedTuple):
+    """Each row's neighbours, as distinct rows, and the strength of its link to each; -1 where there is no link."""
+
+    indices: np.ndarray
+    strengths: np.ndarray
+
+
+@dataclass(frozen=True)
+class CopyLists:
+    """The neighbour list of every copy. Only k + 1 copies of a row are kept: no list could hold more."""
+
+    lists: np.ndarray  # (copies, k)
+    starts: np.ndarray  # the first copy of each distinct row, then the number of copies
+    reach: np.ndarray  # for each distinct row, the length to its last neighbour
+
+    @classmethod
+    def of(cls, found: Neighbors, counts: np.ndarray) -> "CopyLists":
+        count, k = found.indices.shape
+        starts = np.append(0, np.cumsum(np.minimum(counts, k + 1)))
+        lists, lengths = found
+        if starts[-1] > count:
+            itself = np.arange(count, dtype=np.int32), np.zeros(count, np.float32)
+            with_self = Neighbors(*map(np.column_stack, zip(itself, found, strict=True)))
+            lists, lengths = _list_copies(with_self, starts, k + 1)
+            lists = np.repeat(lists, np.diff(starts), axis=0)
+            lists = lists[lists != np.arange(len(lists))[:, None]].reshape(len(lists), k)
+        reach = lengths[:, -1].copy() if k else np.zeros(count, np.float32)
+        short = np.flatnonzero(np.isinf(reach))
+        reach[short] = np.nan_to_num(lengths[short], posinf=0).max(axis=1, initial=0)
+        return cls(np.ascontiguousarray(lists), starts, reach)
+
+    def links(self, weighted: bool) -> Links:
+        """The links of the distinct rows."""
+        strengths = as_links(*shared_strengths(self.lists, weighted=weighted), weighted)
+        if len(self.lists) == len(self.reach):
+            return Links(self.lists, strengths)
+        firsts = self.starts[:-1]
+        return Links(self._distinct(self.lists[firsts]), strengths[firsts])
+
+    def links_of_new(self, found: Neighbors, weighted: bool) -> Links:
+        """The links that new rows would have, each on its own. A fitted row would list one that is within its reach."""
+        lists, lengths = _list_copies(found, self.starts, self.lists.shape[1])
+        indices = self._distinct(lists)
+        strengths, _ = shared_strengths(self.lists, weighted=weighted, new=lists)
+        return Links(indices, as_links(strengths, lengths <= self.reach[indices], weighted))
+
+    def _distinct(self, copies: np.ndarray) -> np.ndarray:
+        if len(self.lists) == len(self.reach):
+            return copies
+        return (np.searchsorted(self.starts, copies, "right") - 1).astype(np.int32)
+
+
+def _list_copies(found: Neighbors, starts: np.ndarray, k: int) -> Neighbors:
+    """Replace each listed row by its copies, as far as `k` places go."""
+    indices, lengths = found
+    wanted = np.where(indices < 0, k, starts[indices + 1] - starts[indices])  # padding fills the rest of its list
+    ends = np.cumsum(wanted, axis=1)
+    begins = ends - wanted
+    taken = np.clip(k - begins, 0, wanted).ravel()
+    copies = np.repeat(np.where(indices < 0, -2 * k, starts[indices] - begins), taken).reshape(len(indices), k)
+    copies = np.maximum(copies + np.arange(k), -1).astype(np.int32)
+    return Neighbors(copies, np.repeat(lengths, taken).reshape(len(indices), k))

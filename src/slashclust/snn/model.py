@@ -1,0 +1,221 @@
+"""SNN clustering."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import Any, Self
+
+import numpy as np
+
+from slashclust.core.errors import InputError
+from slashclust.core.labels import OUTLIER, relabel
+from slashclust.core.progress import announce
+from slashclust.core.threads import using_threads
+from slashclust.core.validate import Matrix, whole_number
+from slashclust.neighbors import Index, attach_outliers
+from slashclust.snn.base import SharedNeighborClusterer, threshold
+from slashclust.snn.grow import join_cores, numbered, strongest_core
+from slashclust.snn.links import CopyLists, Links
+from slashclust.snn.thresholds import (
+    DENSITIES,
+    Rule,
+    choose_core,
+    choose_eps,
+    choose_noise,
+    densities,
+    greatest_strength,
+    usual_share,
+)
+
+
+@dataclass(frozen=True)
+class FittedLinks:
+    """What labelling new rows needs. The arrays are over the distinct rows."""
+
+    index: Index
+    lists: CopyLists
+    rule: Rule
+    labels: np.ndarray
+    core_labels: np.ndarray  # -1 for a row that is not core
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        if not len(self.labels):
+            return np.full(X.shape[0], OUTLIER, np.int32)
+        found = self.index.query(X, max(1, self.lists.lists.shape[1]))
+        links = self.lists.links_of_new(found, self.rule.weighted)
+        labels = strongest_core(links, self.rule.eps, self.core_labels)
+        labels[densities(links.strengths, self.rule.density, self.rule.eps) < self.rule.noise] = OUTLIER
+        fitted = found.distances[:, 0] == 0
+        labels[fitted] = relabel(found.indices[fitted, 0], self.labels)
+        return labels
+
+
+class SNN(SharedNeighborClusterer):
+    """Shared-nearest-neighbour clustering, for clusters of any shape and density among noise.
+
+    Two rows are linked if each is among the other's nearest neighbours, the more strongly the more neighbours they
+    share. Dense rows are core. Strong links between core rows make the clusters. Any other row joins the core row
+    that it has the strongest strong link to, the nearer if two tie, or else is noise. The defaults read `eps` and
+    `min_samples` as R's ``sNNclust`` does; ``weighted=True, density="strength"`` is the form in the paper.
+
+    Parameters
+    ----------
+    n_neighbors : int, optional
+        The length k of each row's list, not counting itself. By default 40, or fewer for a small input. If a
+        threshold is given, the default is 20, or more if the threshold needs it.
+    eps : float, optional
+        A link is strong if its strength is at least this, so a higher value is stricter.
+    min_samples : int, optional
+        A row is core if it and the rows that it has strong links to number at least this.
+    weighted : bool, default=False
+        If False, strength is one more than the number of shared neighbours. If True, it is the sum of
+        (k + 1 - m)(k + 1 - n) over them, m and n being a neighbour's ranks in the two lists.
+    density : {"strong_links", "links", "strength"}, default="strong_links"
+        A row's number of strong links, its number of links, or their total strength.
+    core_threshold : float, optional
+        A row is core if its density is at least this. For strong links, it is ``min_samples - 1``.
+    noise_threshold : float, optional
+        A row whose density is below this is noise, whatever its links. For strong links the default is 0.
+    candidates : Canopies, list of lists of int, or sparse matrix of shape (n_samples, n_samples), optional
+        Seek each row's neighbours only in its canopies, among the rows in its list (-1 is padding), or among those
+        stored in its row.
+    metric : {"auto", "euclidean", "cosine", "correlation", "jaccard", "precomputed"}, default="auto"
+        "auto" is Jaccard for booleans, cosine for other sparse input, and Euclidean otherwise. "precomputed" takes a
+        distance matrix, or a sparse graph of distances with or without each row itself.
+    exact : bool, default=False
+        Find the true neighbours even where that takes quadratic time.
+    random_state : int, RandomState or None, default=0
+        Seeds the approximate search.
+    n_jobs : int, optional
+        Threads to use; None is all cores. The labels do not depend on it.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        From 0, largest cluster first; -1 for noise.
+    complete_labels_ : ndarray of shape (n_samples,)
+        The same, with each noise row given the cluster of the nearest clustered row.
+    core_sample_indices_ : ndarray
+    densities_ : ndarray of shape (n_samples,)
+        A row does not count itself.
+    n_clusters_ : int
+    n_neighbors_, eps_, min_samples_, core_threshold_, noise_threshold_
+        The values used. Those left out are chosen from the data. With fewer rows than `n_neighbors`, given ones are
+        scaled down with it. `min_samples_` is None unless the density is "strong_links".
+
+    References
+    ----------
+    L. Ertöz, M. Steinbach and V. Kumar, "Finding Clusters of Different Sizes, Shapes, and Densities in Noisy, High
+    Dimensional Data", 2003.
+
+    Examples
+    --------
+    >>> SNN(n_neighbors=2, eps=2, min_samples=3).fit_predict([[0], [1], [2], [50]]).tolist()
+    [0, 0, 0, -1]
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | None = None,
+        eps: float | None = None,
+        min_samples: int | None = None,
+        *,
+        weighted: bool = False,
+        density: str = "strong_links",
+        core_threshold: float | None = None,
+        noise_threshold: float | None = None,
+        candidates: Any = None,
+        metric: str = "auto",
+        exact: bool = False,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.eps = eps
+        self.min_samples = min_samples
+        self.weighted = weighted
+        self.density = density
+        self.core_threshold = core_threshold
+        self.noise_threshold = noise_threshold
+        self.candidates = candidates
+        self.metric = metric
+        self.exact = exact
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Cluster the rows of `X`. `y` is ignored."""
+        density, eps, core, noise = self._given_thresholds()
+        with using_threads(self.n_jobs):
+            X = self._read_training_data(X)
+            space, found, wanted = self._find_neighbors(X, 40, eps, None if density == "strength" else core)
+            announce("Linking shared neighbours")
+            lists = CopyLists.of(found, space.rows.counts)
+            links = lists.links(self.weighted)
+            rule, values = self._settle(links, wanted, density, eps, core, noise)
+
+            announce("Growing clusters")
+            is_core = values >= rule.core
+            roots = join_cores(links, rule.eps, is_core)
+            borders = np.where(values >= rule.noise, strongest_core(links, rule.eps, roots), OUTLIER)
+            labels = numbered(np.where(is_core, roots, borders), space.rows.counts)
+            self.complete_labels_ = space.rows.spread(attach_outliers(space, labels, found))
+            self.index_ = FittedLinks(space.index(), lists, rule, labels, np.where(is_core, labels, OUTLIER))
+        self.labels_ = space.rows.spread(labels)
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        self.densities_ = np.append(values, 0)[space.rows.inverse]
+        self.core_sample_indices_ = np.flatnonzero(space.rows.spread(self.index_.core_labels) >= 0)
+        self.eps_, self.core_threshold_, self.noise_threshold_ = rule.eps, rule.core, rule.noise
+        self.min_samples_ = ceil(rule.core) + 1 if density == "strong_links" else None
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The cluster that each row would join as a border row, or -1. A fitted row gets its own label, in any batch.
+
+        With ``metric="precomputed"``, `X` holds the distances from the new rows to the fitted ones.
+        """
+        with using_threads(self.n_jobs):
+            X = self._read_new_data(X)
+            return self.index_.predict(X)
+
+    def _given_thresholds(self) -> tuple[str, float | None, float | None, float | None]:
+        """The density, and the link, core and noise thresholds as far as they are given."""
+        density = self.density
+        if density not in DENSITIES:
+            raise InputError(f"density must be strong_links, links or strength, not {density!r}")
+        core, noise = (
+            threshold("core_threshold", self.core_threshold),
+            threshold("noise_threshold", self.noise_threshold),
+        )
+        if self.min_samples is not None:
+            if core is not None or density != "strong_links":
+                raise InputError("min_samples is the core threshold for strong links: give it or core_threshold")
+            core = whole_number("min_samples", self.min_samples) - 1
+        if core is not None and noise is not None and noise > core:
+            raise InputError(f"noise_threshold is {noise:g}, above the density of a core row, {core:g}")
+        return density, threshold("eps", self.eps), core, noise
+
+    def _settle(
+        self, links: Links, wanted: int, density: str, eps: float | None, core: float | None, noise: float | None
+    ) -> tuple[Rule, np.ndarray]:
+        """The whole rule, and the densities under it."""
+        k = self.n_neighbors_
+        densest, reachable = (
+            n * greatest_strength(n, self.weighted) if density == "strength" else n for n in (wanted, k)
+        )
+        if core is not None and core > densest:
+            name = "core_threshold" if self.min_samples is None else "min_samples"
+            raise InputError(f"{name} is {getattr(self, name):g}, which no row can reach with {wanted} neighbours")
+        if k < wanted:
+            core, noise = (value and int(value * reachable / max(densest, 1)) for value in (core, noise))
+        if eps is None:
+            eps = choose_eps(
+                links.strengths, self.weighted, usual_share(k), core if density == "strong_links" else None
+            )
+        else:
+            eps = self._fitted_eps("eps", eps, wanted)
+        values = densities(links.strengths, density, eps)
+        if core is None:
+            core = max(choose_core(values, density, k), noise or 0)
+        if noise is None:
+            noise = 0 if density == "strong_links" else choose_noise(values, core)
+        return Rule(bool(self.weighted), density, eps, core, noise), values
