@@ -143,6 +143,7 @@ def test_an_index_grows_batch_by_batch(blobs, recall, change, first, metric):
         lists = np.vstack([np.empty((stop - len(indices), 10), int), indices])
         assert recall(held, lists, metric, rows=slice(stop - len(indices), None, 10)) > 0.9
     assert_array_equal(index.query(as_matrix(held), 1).indices[:, 0], np.arange(6000))
+    assert recall(held, index.lists(10).indices, metric, rows=slice(None, None, 30)) > 0.9
     assert len(index.extended(as_matrix(X[:50]), 10).neighbors.indices) == 0
 
 

@@ -215,23 +215,46 @@ def at_most(_: Any, keys: Any, line: Any, bound: Any) -> Any:
     return _instruction(types.int64, _emit_at_most, keys, line, bound)
 
 
+def _emit_append_bits(emitter: _Emitter, places: Any, count: Any, bits: Any, offset: Any) -> Any:
+    builder = emitter.builder
+    if "+avx512vbmi2" in emitter.features:
+        kind = ir.VectorType(_I8, PANEL)
+        numbers = builder.add(kind(list(range(PANEL))), emitter.splat(builder.trunc(offset, _I8), PANEL))
+        flags = builder.bitcast(builder.trunc(bits, ir.IntType(PANEL)), ir.VectorType(ir.IntType(1), PANEL))
+        packed = emitter.call(f"llvm.x86.avx512.mask.compress.v{PANEL}i8", numbers, numbers, flags)
+        builder.store(packed, builder.bitcast(emitter.address(places, count), kind.as_pointer()), align=1)
+    else:
+        rest = cgutils.alloca_once_value(builder, bits)
+        with cgutils.for_range(builder, builder.ctpop(bits)) as loop:
+            left = builder.load(rest)
+            number = builder.trunc(builder.add(offset, builder.cttz(left, cgutils.true_bit)), _I8)
+            builder.store(number, emitter.address(places, builder.add(count, loop.index)))
+            builder.store(builder.and_(left, builder.sub(left, _I64(1))), rest)
+    return builder.add(count, builder.ctpop(bits))
+
+
 @intrinsic
-def lowest_bit(_: Any, value: Any) -> Any:
-    """The place of the lowest bit that is set."""
-    return _instruction(types.int64, lambda emitter, bits: emitter.builder.cttz(bits, cgutils.true_bit), value)
+def append_bits(_: Any, places: Any, count: Any, bits: Any, offset: Any) -> Any:
+    """Write `offset` plus the place of each set bit to the bytes `places[count:]`, and return the new count.
+
+    The lowest `PANEL` bits may be set, and that many bytes may be overwritten.
+    """
+    return _instruction(types.int64, _emit_append_bits, places, count, bits, offset)
 
 
 def _emit_insert(emitter: _Emitter, lists: Any, owner: Any, value: Any) -> None:
     builder, width = emitter.builder, emitter.builder.extract_value(lists.shape, 1)
     first, whole = emitter.address(lists, owner, 0), builder.and_(width, _I64(-8))
-    before = cgutils.alloca_once_value(builder, value)
+    last = value
     for start, stop, count in ((_I64(0), whole, 8), (whole, width, 1)):
+        before = cgutils.alloca_once_value(builder, emitter.splat(last, count))
         with cgutils.for_range_slice(builder, start, stop, _I64(count)) as (place, _):
             old = emitter.load(emitter.step(first, place), ir.VectorType(_I64, count))
-            shifted = emitter.shuffle(emitter.splat(builder.load(before), count), old, range(count - 1, 2 * count - 1))
+            shifted = emitter.shuffle(builder.load(before), old, range(count - 1, 2 * count - 1))
             moved = emitter.call(f"llvm.smax.v{count}i64", shifted, emitter.splat(value, count))
             emitter.store(emitter.call(f"llvm.smin.v{count}i64", old, moved), emitter.step(first, place))
-            builder.store(builder.extract_element(old, _I32(count - 1)), before)
+            builder.store(old, before)
+        last = builder.extract_element(builder.load(before), _I32(count - 1))
 
 
 @intrinsic

@@ -11,7 +11,8 @@ from slashclust.neighbors.scan import new_lists
 from slashclust.neighbors.survey import Effort, Survey
 
 _CHUNK = 2048
-_LEAST_GAIN = 0.005  # in recall, for another round of refining
+_LEAST_GAIN = 0.005  # refining goes on while a round adds this much recall,
+_ENOUGH = 0.97  # and it is below this
 
 
 def search_cells(
@@ -45,6 +46,6 @@ def search_cells(
     for _ in range(effort.rounds):
         refine(codes, lists, probes, cell_of)
         before, recall = recall, survey.recall(lists)
-        if not before + _LEAST_GAIN < recall < effort.least_recall:
+        if not before + _LEAST_GAIN < recall < _ENOUGH:
             break
     return for_chunks(lambda chunk: finish(chunk, lists[chunk, :k]))

@@ -84,7 +84,10 @@ def reframe(
 
 def code_lengths(squares: np.ndarray, frame: Frame) -> np.ndarray:
     """Lengths from the squared distances between codes."""
-    return np.sqrt(np.maximum(squares - np.float32(frame.noise), 0)) * np.float32(frame.step)
+    lengths = squares - np.float32(frame.noise)
+    np.sqrt(np.maximum(lengths, 0, out=lengths), out=lengths)
+    lengths *= np.float32(frame.step)
+    return lengths
 
 
 def new_codes(count: int, dims: int, as_bytes: bool) -> np.ndarray:

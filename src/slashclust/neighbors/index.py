@@ -6,7 +6,7 @@ import numpy as np
 
 from slashclust.core.errors import InputError
 from slashclust.core.rows import distinct_rows, row_hashes
-from slashclust.core.threads import map_chunks
+from slashclust.core.threads import map_chunks, thread_count
 from slashclust.core.topk import unpack
 from slashclust.core.validate import Matrix, rows_per_chunk
 from slashclust.neighbors.cells import Cells, group_into_cells, probes_for
@@ -15,7 +15,11 @@ from slashclust.neighbors.points import LONGEST, Points, as_numbers, rescore, sc
 from slashclust.neighbors.space import Extension, Neighbors, no_neighbors
 from slashclust.neighbors.survey import BLURRED_SHARE, QUERY, Survey, is_blurred
 
-_CHUNK = 2048
+
+def _chunk(count: int) -> int:
+    """Large chunks share the cost of fetching a cell, but each thread needs some."""
+    parts = thread_count() * -(-count // (4096 * thread_count()))
+    return max(128, -(-count // max(1, parts)))
 
 
 @dataclass(frozen=True)
@@ -71,8 +75,12 @@ class DenseIndex:
                 part = Neighbors(found.indices[start:stop, :known], found.distances[start:stop, :known])
                 self._query(self._read(X[start:stop]), part)
 
-            map_chunks(query_chunk, X.shape[0], min(_CHUNK, max(256, X.shape[0] // 4 + 1)))
+            map_chunks(query_chunk, X.shape[0], _chunk(X.shape[0]))
         return found
+
+    def lists(self, k: int) -> Neighbors:
+        indices, squares = self._lists(self.codes, np.arange(len(self.codes), dtype=np.int32), k)
+        return Neighbors(indices, code_lengths(squares, self.frame))
 
     def extended(self, X: Matrix, k: int) -> Extension:
         X = self._read(X)
@@ -104,14 +112,15 @@ class DenseIndex:
 
     def _lists(self, queries: np.ndarray, selves: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows near some code rows, and the squared distances to them."""
+        indices, squares = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.float32)
 
-        def search(start: int, stop: int) -> np.ndarray:
+        def search(start: int, stop: int) -> None:
             probes = self.cells.nearest_cells(queries[start:stop], probes_for(k, self.probe_count))
-            return self.cells.search(queries[start:stop], selves[start:stop], probes, self.codes, max(k, 1))[:, :k]
+            lists = self.cells.search(queries[start:stop], selves[start:stop], probes, self.codes, max(k, 1))
+            indices[start:stop], squares[start:stop] = unpack(lists[:, :k])
 
-        return unpack(
-            np.concatenate(map_chunks(search, len(queries), _CHUNK // 2 if len(queries) > _CHUNK else _CHUNK))
-        )
+        map_chunks(search, len(queries), _chunk(len(queries)))
+        return indices, squares
 
     def _query(self, X: np.ndarray, found: Neighbors) -> None:
         frame, points, k = self.frame, self._points(X), found.indices.shape[1]

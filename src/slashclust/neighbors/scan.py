@@ -3,7 +3,7 @@
 import numpy as np
 
 from slashclust.core.jit import kernel
-from slashclust.core.simd import GROUP, PANEL, aligned, at_most, fill_panel, insert_sorted, lowest_bit, measure_tile
+from slashclust.core.simd import GROUP, PANEL, aligned, append_bits, at_most, fill_panel, insert_sorted, measure_tile
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists
 
@@ -33,7 +33,8 @@ def scan(
     selves = np.full(len(queries), -1, np.int32) if selves is None else selves
     scratch = aligned(GROUP + targets.shape[1], PANEL, np.int32)
     words = queries.view(np.int32), targets.view(np.int32), targets.dtype == np.int32
-    _scan(*words, selves, askers, ends, members, starts, lists, scratch[:GROUP], scratch[GROUP:])
+    keys, panel, hits = scratch[:GROUP], scratch[GROUP:], np.empty(GROUP * PANEL, np.uint8)
+    _scan(*words, selves, askers, ends, members, starts, lists, keys, panel, hits)
 
 
 def scan_all(
@@ -85,8 +86,9 @@ def _scan(
     lists: np.ndarray,
     keys: np.ndarray,
     panel: np.ndarray,
+    hits: np.ndarray,
 ) -> None:
-    last = lists.shape[1] - 1
+    last = np.uint64(lists.shape[1] - 1)
     for cell in range(len(starts) - 1):
         if ends[cell] == ends[cell + 1]:
             continue
@@ -95,12 +97,12 @@ def _scan(
             filled = (1 << min(PANEL, starts[cell + 1] - first)) - 1
             for group in range(ends[cell], ends[cell + 1], GROUP):
                 measure_tile(keys, panel, queries, askers, group, as_bytes)
+                count = 0  # hits are gathered first: a loop for each query would be mispredicted far more often
                 for line in range(min(GROUP, ends[cell + 1] - group)):
-                    query = np.uint32(askers[np.uint64(group + line)])
-                    hits = at_most(keys, line, lists[query, last] >> 32) & filled
-                    while hits:
-                        lane = lowest_bit(hits)
-                        hits &= hits - 1
-                        target = members[np.uint64(first + lane)]
-                        if target != selves[query]:
-                            insert_sorted(lists, query, np.int64(keys[line, lane]) << 32 | target)
+                    bound = lists[np.uint32(askers[np.uint64(group + line)]), last] >> 32
+                    count = append_bits(hits, count, at_most(keys, line, bound) & filled, line * PANEL)
+                for hit in range(count):
+                    row, lane = hits[hit] // PANEL, hits[hit] % PANEL
+                    query, target = np.uint32(askers[np.uint64(group + row)]), members[np.uint64(first + lane)]
+                    if target != selves[query]:
+                        insert_sorted(lists, query, np.int64(keys[row, lane]) << 32 | target)

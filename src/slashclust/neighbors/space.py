@@ -37,6 +37,9 @@ class Index(Protocol):
         A row's answer does not depend on its batch. A fitted row finds itself first, at length 0.
         """
 
+    def lists(self, k: int) -> Neighbors:
+        """Each held row's `k` nearest others, as from a rough search."""
+
     def extended(self, X: Matrix, k: int) -> Extension:
         """A new index that also holds the rows of `X`, with the `k` nearest others of each row that it lacked."""
 

@@ -25,8 +25,8 @@ class Effort(NamedTuple):
     stretch: float = 1.0  # narrow codes, being cheap, may have this many times the probes
 
 
-FULL = Effort(0.995, 12, 40, 0.975, 5, 3.0)
-ROUGH = Effort(0.95, 8, 24, 0.6, 1)
+FULL = Effort(0.995, 12, 40, 0.993, 6, 3.0)
+ROUGH = Effort(0.95, 8, 24)
 QUERY = Effort(0.96, 8, 40)
 
 
@@ -70,8 +70,8 @@ class Survey(NamedTuple):
     def candidates_needed(self, k: int) -> int:
         """How many nearest byte codes hold the `k` nearest points. Rounding moves lengths by 0.4 steps or so."""
         lengths = np.sqrt(self.squares)
-        rivals = (lengths <= lengths[:, JUDGED - 1 : JUDGED] + 0.8).sum(axis=1).mean()
-        return int(max(k, JUDGED) * rivals / JUDGED) + 1
+        rivals = (lengths <= lengths[:, JUDGED - 1 : JUDGED] + 1).sum(axis=1).mean()
+        return int(max(k, JUDGED) * rivals / JUDGED) + 2
 
     def recall(self, lists: np.ndarray) -> float:
         """The share of the sample's entries in these packed lists that are as near as true neighbours."""
