@@ -13,6 +13,7 @@ from slashclust.slash.settings import Settings
 
 _TRIALS_PER_ROUND = 4
 _ROWS_PER_RUN = 20
+_WILD = 2.0**14  # times the spread of the bulk
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,14 @@ def corner_grid(coordinates: np.ndarray) -> Grid:
     """A cube with the points in its lowest corner.
 
     Centred on the medians, its first cuts would halve every cluster along every axis that holds only noise, and
-    shuffle together the clusters that share an orthant. From the corner, a narrow axis is not cut until cells are small.
+    shuffle together the clusters that share an orthant. From the corner, a narrow axis is cut only into small cells.
+    Wild outliers are left outside, or they would squeeze everything else into one cell.
     """
-    low = coordinates.min(axis=0).astype(float)
-    half = 2.0 ** (int(np.frexp((coordinates.max(axis=0) - low).max())[1]) - 1)
+    sample = np.sort(coordinates[:64], axis=0).astype(float)
+    lower, middle, upper = sample[[len(sample) // 8, len(sample) // 2, -1 - len(sample) // 8]]
+    reach = _WILD * (upper - lower).max() or np.inf
+    low = np.maximum(coordinates.min(axis=0), middle - reach)
+    half = 2.0 ** (int(np.frexp((np.minimum(coordinates.max(axis=0), middle + reach) - low).max())[1]) - 1)
     return Grid(np.arange(len(low)), low + half, 1 / half)
 
 
@@ -59,11 +64,7 @@ def survey(points: Points, settings: Settings) -> Survey:
     """
     grid = corner_grid(points.coordinates)
     curve = trace(points, grid, settings.bits)
-    weights = points.weights[curve.order]
-    if settings.linkage_distance is None:
-        levels = linkage_levels(curve.gaps, weights, points.X.shape[1], settings.outlier_size, settings.noise_skip)
-    else:
-        levels = [settings.linkage_distance]
+    levels = linkage_levels(points, curve.order, curve.gaps, settings)
     limit = levels[0] if levels else float(curve.gaps.max(initial=0))
     score, runs = _score(points, curve, limit, settings)
     if runs > 2 and len(grid.axes) > 1 and settings.max_trials > 1:
@@ -77,7 +78,7 @@ def survey(points: Points, settings: Settings) -> Survey:
 
 
 def _score(points: Points, curve: Curve, limit: float, settings: Settings) -> tuple[float, int]:
-    """The number of large runs, with and without a charge for stray rows: shattering a run must not count as progress."""
+    """The number of large runs, with and without a charge for strays: shattering a run is no progress."""
     runs, strays = count_runs(curve.gaps, points.weights[curve.order], limit, settings.outlier_size)
     return runs + strays / settings.outlier_size, runs
 

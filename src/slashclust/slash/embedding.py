@@ -75,7 +75,7 @@ def read_only(array: np.ndarray) -> np.ndarray:
 def _typical_exponent(X: Matrix) -> int:
     if isinstance(X, np.ndarray):
         halves = X[:: max(1, len(X) // 16)].astype(float) / 2
-        sizes = np.abs(halves - halves[0]).max(axis=1)
+        sizes = np.abs(np.diff(halves, axis=0)).max(axis=1)
         sizes = sizes if sizes.any() else np.abs(halves).max(axis=1)
     else:
         sizes = np.abs(X.data[:: max(1, X.nnz // 1024)].astype(float))

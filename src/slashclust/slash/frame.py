@@ -65,7 +65,7 @@ def principal_axes(sample: np.ndarray, count: int, seed: int) -> np.ndarray:
         span = np.linalg.qr(sample.T @ (sample @ (sample.T @ (sample @ span) / np.float32(len(sample)))))[0]
     reduced = (sample @ span).astype(float)
     variances, turns = np.linalg.eigh(reduced.T @ reduced)
-    kept = min(count, max(1, np.count_nonzero(variances > 1e-10 * variances[-1])))
+    kept = min(count, max(1, np.count_nonzero(variances > 1e-13 * variances[-1])))
     axes = (span @ turns[:, ::-1][:, :kept]).astype(np.float32)
     return axes * np.where(sample[0] @ axes < 0, np.float32(-1), np.float32(1))  # the data choose the signs, not LAPACK
 

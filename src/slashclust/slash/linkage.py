@@ -1,21 +1,27 @@
 """Reading the linkage distance L, and an estimate of K, from the gaps between neighbours on a curve."""
 
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+from slashclust.slash.points import Points
+from slashclust.slash.settings import Settings
 
 _LEAST_JUMP = 1.2
-_SURE_JUMP = 5**0.5  # the paper's: a fivefold rise in the squared gap
+_SURE_JUMP = 5**0.5  # the paper's fivefold rise in the squared gap; more is asked of few gaps, or over several ranks
 _TAIL = 30
 _MOST_LEVELS = 4
 
 
-def linkage_levels(gaps: np.ndarray, weights: np.ndarray, dims: int, outlier_size: int, skip: int) -> list[float]:
+def linkage_levels(points: Points, order: np.ndarray, gaps: np.ndarray, settings: Settings) -> list[float]:
     """L, then the coarser distances at which the gaps jump again. Empty if they never jump.
 
-    `gaps` and `weights` are in curve order. Of several jumps, L is at the one that leaves the most large runs.
+    Of several jumps, L is at the one that leaves the most large runs.
     """
-    ordered = np.sort(gaps)
-    levels = ([0.0] if _are_prototypes(ordered, weights, dims, outlier_size) else []) + jumps(ordered, skip)
-    counts = [count_runs(gaps, weights, level, outlier_size)[0] for level in levels]
+    if settings.linkage_distance is not None:
+        return [settings.linkage_distance]
+    levels = [0.0] if are_prototypes(points.X, points.rows, points.weights, settings.outlier_size) else []
+    levels += jumps(np.sort(gaps), settings.noise_skip)
+    counts = [count_runs(gaps, points.weights[order], level, settings.outlier_size)[0] for level in levels]
     return levels[int(np.argmax(counts)) :][:_MOST_LEVELS] if any(counts) else []
 
 
@@ -54,13 +60,17 @@ def _rises(ordered: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     spread = tail[:, :-1].mean(axis=1) - tail[:, -1]
     is_lattice = (tail[:, 1] > -1e-6) | (ranks < _TAIL // 3)  # tied or few gaps say nothing of their tail
     chance = np.where(is_lattice, np.inf, spread * (5 + np.log(width)))
-    real = np.log(above / below) >= np.minimum(chance, np.log(_SURE_JUMP))
+    sure = np.log(_SURE_JUMP) * np.where(ranks < _TAIL // 3, 1.4, np.log2(width + 1))
+    real = np.log(above / below) >= np.minimum(chance, sure)
     levels = np.minimum(below * np.exp(np.clip(2 * spread, 0.05, 0.7)), np.sqrt(below) * np.sqrt(above))
     return ranks[real], levels[real]
 
 
-def _are_prototypes(ordered: np.ndarray, weights: np.ndarray, dims: int, outlier_size: int) -> bool:
-    """Whether the data are many copies of a few rows, other than the cells of a lattice that rounding made."""
-    if len(weights) < 2 or np.median(weights) < max(outlier_size, len(weights) / 2):
+def are_prototypes(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, outlier_size: int) -> bool:
+    """Whether the data are many copies of a few `rows`, other than the cells of a lattice that rounding made."""
+    if len(rows) < 2 or np.median(weights) < max(outlier_size, len(rows) / 2):
         return False
-    return len(weights) <= max(dims + 1, 4) or bool(np.mean(ordered <= 1.001 * ordered[0]) < 0.25)
+    distances = squareform(pdist(X[rows]))
+    nearest = np.sort(distances, axis=1)[:, 1]
+    is_lattice = np.mean(nearest <= 1.001 * nearest.min()) > 0.5 and distances.max() > 1.5 * nearest.min()
+    return not is_lattice or len(rows) <= 4

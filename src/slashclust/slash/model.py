@@ -14,7 +14,7 @@ from slashclust.estimator import Clusterer
 from slashclust.metrics import encode_labels, means_outlier
 from slashclust.slash.curves import survey
 from slashclust.slash.embedding import fit_embedding
-from slashclust.slash.index import content_hashes
+from slashclust.slash.index import CurveIndex, content_hashes
 from slashclust.slash.merge import Clusters
 from slashclust.slash.online import build_index, empty_index, insert
 from slashclust.slash.phases import run_phases
@@ -101,6 +101,10 @@ class SLASH(Clusterer):
     8
     """
 
+    index_: CurveIndex
+    linkage_distance_: float
+    phases_: dict[str, np.ndarray]
+
     def __init__(
         self,
         *,
@@ -171,7 +175,7 @@ class SLASH(Clusterer):
         """Add a batch of rows. The first batch is an ordinary fit, and sets L.
 
         Old clusters keep their numbers, and groups that touch none become new ones. Afterwards `labels_` and
-        `complete_labels_` cover this batch, while `phases_`, `gaps_` and `estimated_clusters_` still describe the first.
+        `complete_labels_` cover this batch; `phases_`, `gaps_`, `has_gap_` and `estimated_clusters_` the first.
         """
         if not hasattr(self, "index_"):
             return self._fit(X, None)
@@ -211,7 +215,7 @@ class SLASH(Clusterer):
                 self.index_ = empty_index(rows)
         self.n_clusters_ = len(self.index_.limits)
         if not self.has_gap_ and self.linkage_distance is None and len(self.gaps_):
-            message = "SLASH found no gap that separates these data into clusters; AutoCluster needs none"
+            message = "SLASH found no gap between clusters, and could split only by density. AutoCluster needs no gap."
             warnings.warn(message, NoGapWarning, stacklevel=3)
         return self
 

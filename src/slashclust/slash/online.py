@@ -44,9 +44,8 @@ def insert(index: CurveIndex, batch: np.ndarray, limit: float, settings: Setting
     distinct = collapse(X)
     points = framed_points(X, distinct.source, distinct.counts, settings.seed)
     curve = trace(points, corner_grid(points.coordinates), settings.bits)
-    if len(index.hashes) < _SETTLED and settings.linkage_distance is None:
-        weights = points.weights[curve.order]
-        levels = linkage_levels(curve.gaps, weights, X.shape[1], settings.outlier_size, settings.noise_skip)
+    if len(index.hashes) < _SETTLED:
+        levels = linkage_levels(points, curve.order, curve.gaps, settings)
         limit = levels[0] if levels else float(curve.gaps.max(initial=0))
         index = replace(index, limits=np.full(len(index.limits), limit))
 

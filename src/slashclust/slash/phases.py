@@ -21,6 +21,8 @@ from slashclust.slash.points import Points
 from slashclust.slash.settings import Settings
 from slashclust.slash.split import split_clusters
 
+_MOST_LOOKS = 5
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -38,13 +40,14 @@ def run_phases(points: Points, survey: Survey, settings: Settings, start: np.nda
     linking = -1.0 if start is not None and not survey.has_jump else limit
     runs = large_only(join_along_curve(points, curve, linking, start), points.weights, settings.outlier_size)
     labels = join_large(points, curve.order, runs, linking, settings) if survey.has_jump else runs
-    clusters = first = Clusters(labels, np.full(labels.max() + 1, limit))
+    clusters = Clusters(labels, np.full(labels.max() + 1, limit))
     nearest, distances = nearest_clusters(points, curve.order, clusters)
-    if survey.has_jump:
-        clusters = add_overlooked(points, clusters, distances, limit, settings)
-        clusters = add_diffuse(points, curve, clusters, survey.levels[1:], settings)
-    if clusters is not first:
-        nearest, distances = nearest_clusters(points, curve.order, clusters)
+    for _ in range(_MOST_LOOKS if survey.has_jump else 0):
+        if (more := add_overlooked(points, clusters, distances, limit, settings)) is clusters:
+            break
+        clusters, (nearest, distances) = more, nearest_clusters(points, curve.order, more)
+    if (more := add_diffuse(points, curve, clusters, survey.levels[1:], settings)) is not clusters:
+        clusters, (nearest, distances) = more, nearest_clusters(points, curve.order, more)
     attached = within(nearest, distances, clusters.limits * settings.outlier_multiplier)
     phases = {"curve": runs, "large": clusters.labels, "outliers": attached}
     sizes = np.bincount(attached + 1, points.weights)[1:]

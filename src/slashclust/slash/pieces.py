@@ -161,9 +161,8 @@ def encode_binary(X: Any, random_state: Any = 0) -> np.ndarray:
     """
     present = as_matrix(X) != 0
     present = present if isinstance(present, np.ndarray) else present.toarray()
-    codes = 2 * np.random.default_rng(as_seed(random_state)).integers(2, size=present.shape, dtype=np.uint8)
-    codes[present] = 1
-    return codes
+    coins = np.random.default_rng(as_seed(random_state)).integers(2, size=present.shape, dtype=np.uint8)
+    return np.where(present, np.uint8(1), 2 * coins)
 
 
 def _survey(matrix: Matrix, options: dict[str, Any]) -> _Surveyed:

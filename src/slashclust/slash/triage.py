@@ -9,7 +9,7 @@ _SAMPLE = 256
 _NARROW = 4
 _BINS = 16  # between two pieces' centres
 _VALLEY_DEPTH = 0.4
-_VALLEY_SIGMAS = 3.5
+_VALLEY_SIGMAS = 4.0
 
 
 def promising_widths(X: np.ndarray, rows: np.ndarray, seed: int) -> list[int]:
