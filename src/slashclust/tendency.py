@@ -10,7 +10,8 @@ from scipy.sparse.linalg import eigsh
 
 from slashclust.core.rows import scrambled
 from slashclust.core.threads import map_chunks, using_threads
-from slashclust.core.validate import as_matrix, as_seed, rows_per_chunk, whole_number
+from slashclust.core.validate import as_seed, rows_per_chunk, whole_number
+from slashclust.estimator import coordinates
 from slashclust.neighbors import knn_graph
 from slashclust.slash.embedding import fit_embedding
 from slashclust.slash.frame import centred_sample
@@ -75,7 +76,7 @@ def assess(
 
     Parameters
     ----------
-    X : array-like or sparse matrix of shape (n_rows, n_columns)
+    X : array-like, sparse matrix or table of shape (n_rows, n_columns)
     metric : {"auto", "euclidean", "cosine", "correlation"}, default="auto"
         "auto" is cosine for sparse data and Euclidean otherwise.
     outlier_size : int, default=5
@@ -90,12 +91,12 @@ def assess(
     """
     outlier_size, seed = whole_number("outlier_size", outlier_size), as_seed(random_state)
     with using_threads(n_jobs):
-        matrix = as_matrix(X)
+        matrix = coordinates(X, metric)
         rows, usable = fit_embedding(matrix, metric).apply(matrix)
         distinct = collapse(rows, usable)
         if not len(distinct):
             return Tendency(False, 1.0, 1.0, "unclustered", 0, 1.0)
-        sample = centred_sample(rows, distinct.source[:_SAMPLE])[2]
+        sample = centred_sample(rows, distinct.source[:_SAMPLE])[-1]
         cells = _cell_sizes(rows, distinct.source, distinct.counts)
         if are_prototypes(rows, distinct.source, distinct.counts, outlier_size):
             bottleneck, cliquishness = np.inf, 1.0
@@ -132,7 +133,7 @@ def _cell_class(large: np.ndarray, outlier_share: float) -> str:
 
 
 def _against_reference(sample: np.ndarray, seed: int) -> tuple[float, float]:
-    """The bottleneck and the cliquishness. Small samples vary, so they face the most structured of several references."""
+    """The bottleneck and the cliquishness. Small samples vary, so they must beat several references."""
     count = len(sample)
     if count < 8:
         return 1.0, 1.0

@@ -75,7 +75,7 @@ def curve_order(X: np.ndarray, grid: Grid, bits: int = MAX_BITS) -> np.ndarray:
     groups: np.ndarray = np.zeros(len(X), np.uint64)  # which tie each is in, above 32 bits left free for a key
     known = 0
     while dims and len(tied) and known < bits:
-        finer = min(bits, known + max(1, 64 // dims, min(known, 4)))
+        finer = min(bits, known + max(1, 128 // dims, min(known, 4)))
         words = _further_words(X, order[tied], grid, known, finer)
         slots = np.arange(len(tied))
         for word in words:

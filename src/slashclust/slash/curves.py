@@ -51,6 +51,13 @@ def plain_order(coordinates: np.ndarray, bits: int = MAX_BITS) -> np.ndarray:
     return curve_order(coordinates, corner_grid(coordinates), bits)
 
 
+def turned_orders(coordinates: np.ndarray, seed: int, bits: int = MAX_BITS) -> list[np.ndarray]:
+    """Three curves at different angles. One alone parts close neighbours wherever it cuts through a cloud."""
+    dims = coordinates.shape[1]
+    turns = np.linalg.qr(np.random.default_rng(seed).standard_normal((2, dims, dims), np.float32))[0]
+    return [plain_order(turned, bits) for turned in (coordinates, *(coordinates @ turns))]
+
+
 def trace(points: Points, grid: Grid, bits: int, count: int | None = None) -> Curve:
     """The curve through the first `count` points, which are a fair sample."""
     order = curve_order(points.coordinates[:count], grid, bits)

@@ -1,7 +1,7 @@
 """The leading principal components of some rows: the few axes that a curve runs through.
 
-Constant and redundant columns drop out here. The axes are orthonormal, so a distance in the frame is a lower bound
-on the true one.
+Constant columns drop out here, and a column that others determine adds no extent for a curve to cut.
+The axes are orthonormal, so a distance in the frame is a lower bound on the true one.
 """
 
 from dataclasses import dataclass
@@ -21,7 +21,8 @@ _FARTHEST = 2.0**48  # in typical distances; squares of it still fit a float32
 class Frame:
     origin: np.ndarray  # (columns,) float64
     scale: float  # the power of two by which coordinates exceed true distances
-    basis: np.ndarray  # (columns, axes) float32
+    columns: np.ndarray  # those that vary
+    basis: np.ndarray  # (varying columns, axes) float32
 
     def project(self, X: np.ndarray, rows: np.ndarray, *, singly: bool = False) -> np.ndarray:
         """The coordinates of `rows`. `singly` is slower, but then not even rounding depends on the other rows."""
@@ -29,6 +30,7 @@ class Frame:
 
         def fill(start: int, stop: int) -> None:
             block = _shifted(X, rows[start:stop], self.origin, self.scale)
+            block = block if len(self.columns) == X.shape[1] else block.take(self.columns, axis=1)
             coordinates[start:stop] = (block[:, None] @ self.basis)[:, 0] if singly else block @ self.basis
 
         map_chunks(fill, len(rows), max(16, 2**17 // X.shape[1]))
@@ -37,22 +39,25 @@ class Frame:
 
 def fit_frame(X: np.ndarray, rows: np.ndarray, seed: int) -> Frame:
     """The frame of distinct rows that come in no meaningful order, so that the first are a fair sample."""
-    origin, scale, sample = centred_sample(X, rows[:_SAMPLE])
-    return Frame(origin, scale, principal_axes(sample, WIDTH, seed))
+    origin, scale, columns, sample = centred_sample(X, rows[:_SAMPLE])
+    return Frame(origin, scale, columns, principal_axes(sample, WIDTH, seed))
 
 
-def centred_sample(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-    """An origin and a scale for `rows`, and the rows as centred float32 values with the farthest drawn in."""
+def centred_sample(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+    """An origin, a scale, the columns that vary, and the centred rows in those columns, with the farthest drawn in."""
     few = X[rows[:9]].astype(float)
     origin = np.sort(few, axis=0)[len(few) // 2]
     scale = 2.0 ** -max(int(np.frexp(np.sort(np.abs(few - origin).max(axis=1))[len(few) // 2])[1]), -1000)
     sample = _shifted(X, rows, origin, scale)
+    varies = sample.any(axis=0)
+    columns = np.flatnonzero(varies | ~varies.any())
+    sample = sample if varies.all() else sample.take(columns, axis=1)
     norms = np.sqrt(np.einsum("ij,ij->i", sample, sample))
     limit = 3 * np.sort(norms)[len(norms) * 9 // 10]
     far = np.flatnonzero(norms > limit)
     sample[far] *= (limit / norms[far])[:, None]
     sample -= sample.mean(axis=0)
-    return origin, scale, sample
+    return origin, scale, columns, sample
 
 
 def principal_axes(sample: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -64,9 +69,8 @@ def principal_axes(sample: np.ndarray, count: int, seed: int) -> np.ndarray:
         span = np.linalg.qr(sample.T @ mixing)[0]
         span = np.linalg.qr(sample.T @ (sample @ (sample.T @ (sample @ span) / np.float32(len(sample)))))[0]
     reduced = (sample @ span).astype(float)
-    variances, turns = np.linalg.eigh(reduced.T @ reduced)
-    kept = min(count, max(1, np.count_nonzero(variances > 1e-13 * variances[-1])))
-    axes = (span @ turns[:, ::-1][:, :kept]).astype(np.float32)
+    turns = np.linalg.eigh(reduced.T @ reduced)[1]
+    axes = (span @ turns[:, ::-1][:, :count]).astype(np.float32)
     return axes * np.where(sample[0] @ axes < 0, np.float32(-1), np.float32(1))  # the data choose the signs, not LAPACK
 
 

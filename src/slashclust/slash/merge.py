@@ -1,6 +1,6 @@
 """The single-link phases: along the curve, large with large, and outliers with large."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,11 +8,12 @@ from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.union_find import components
 from slashclust.slash.curves import Curve, corner_grid, trace
 from slashclust.slash.embedding import read_only
-from slashclust.slash.points import Points, framed_points, pair_lengths
+from slashclust.slash.points import Points, framed_points
+from slashclust.slash.probe import prober_of
 from slashclust.slash.settings import Settings
-from slashclust.slash.stretches import Stretches, cut_stretches, nearest_of
+from slashclust.slash.stretches import cut_stretches, nearest_of
 
-_FEW_STRAYS = 2048  # up to this many, every stray row is probed, not only those that the curve has paired
+_FEW_STRETCHES = 2500  # up to this many, every centre is compared with every other
 
 
 @dataclass(frozen=True)
@@ -52,36 +53,30 @@ def large_only(groups: np.ndarray, weights: np.ndarray, least: int) -> np.ndarra
     return relabel(groups, np.where(is_large, np.cumsum(is_large) - 1, OUTLIER))
 
 
-def join_large(points: Points, order: np.ndarray, labels: np.ndarray, limit: float, settings: Settings) -> np.ndarray:
-    """Join the clusters that have a pair of points within `limit`, until probing finds no more."""
-    count = labels.max() + 1
-    if count < 2:
-        return labels
-    reach = limit * points.frame.scale * (1 + 1e-4)  # in the frame, with room for its rounding
-    stretches = cut_stretches(points.coordinates, order, labels, np.full(count, reach))
-    spans = pair_lengths(points.coordinates, stretches.members, stretches.centres, stretches.owners())
-    radii = np.maximum.reduceat(spans, stretches.starts[:-1])
-    roots, active = np.arange(count), np.arange(len(stretches))
-    while len(active):
-        current = replace(stretches, labels=roots[stretches.labels])
-        near = current.nearest(current.centres[active], settings.n_probes, current.labels[active])
-        firsts, seconds = np.repeat(active, near.shape[1])[near.ravel() >= 0], near[near >= 0]
-        possible = _may_touch(stretches, radii, firsts, seconds, reach)
-        firsts, seconds = firsts[possible], seconds[possible]
-        touching = _probe(points, stretches, firsts, seconds) <= limit
-        joined = current.labels[firsts[touching]], current.labels[seconds[touching]]
-        merged = components(count, *joined)
-        roots = merged[roots]
-        active = np.flatnonzero(np.isin(roots[stretches.labels], merged[joined[0]]))
-    if settings.exact_pairs:
-        roots = _join_exactly(points, stretches, radii, roots, limit, reach)
-    return relabel(labels, np.unique(roots, return_inverse=True)[1])
+def join_groups(points: Points, order: np.ndarray, groups: np.ndarray, limit: float, settings: Settings) -> np.ndarray:
+    """Join the groups that have a pair of points within `limit`, and keep the large ones.
+
+    Small groups take part, because the curve can shatter a thin or small cluster into nothing else.
+    """
+    labels = large_only(groups, points.weights, 1)
+    if labels.max() > 0:
+        prober = prober_of(points, order, labels, limit)
+        if len(prober.stretches) > _FEW_STRETCHES:
+            labels = prober.join_nearby(settings.n_probes, settings.seed)[labels]
+            labels = large_only(labels, points.weights, settings.outlier_size)
+            if labels.max() < 1:
+                return labels
+            prober = prober_of(points, order, labels, limit)
+        roots = np.arange(labels.max() + 1)
+        if len(prober.stretches) <= 4 * _FEW_STRETCHES:
+            roots = prober.join_in_rounds(settings.n_probes)
+        labels = relabel(labels, prober.join_exactly(roots) if settings.exact_pairs else roots)
+    return large_only(labels, points.weights, settings.outlier_size)
 
 
-def link(points: Points, curve: Curve, limit: float, least: int, settings: Settings) -> np.ndarray:
-    """Both joining phases, with groups of `least` rows taking part in the second."""
-    runs = large_only(join_along_curve(points, curve, limit), points.weights, least)
-    return large_only(join_large(points, curve.order, runs, limit, settings), points.weights, settings.outlier_size)
+def link(points: Points, curve: Curve, limit: float, settings: Settings) -> np.ndarray:
+    """Both joining phases."""
+    return join_groups(points, curve.order, join_along_curve(points, curve, limit), limit, settings)
 
 
 def nearest_clusters(points: Points, order: np.ndarray, clusters: Clusters) -> tuple[np.ndarray, np.ndarray]:
@@ -106,13 +101,13 @@ def within(nearest: np.ndarray, distances: np.ndarray, limits: np.ndarray) -> np
 def add_overlooked(
     points: Points, clusters: Clusters, distances: np.ndarray, limit: float, settings: Settings
 ) -> Clusters:
-    """Add the clusters that the curve shattered, or the frame could not see, by tracing a curve of the strays alone."""
+    """Add the rare clusters that the frame could not see, by giving the strays a frame and a curve of their own."""
     strays = np.flatnonzero(clusters.labels < 0)
     if points.weights[strays[distances[strays] > limit]].sum() < settings.outlier_size:
         return clusters
     alone = framed_points(points.X, points.rows[strays], points.weights[strays], settings.seed)
     curve = trace(alone, corner_grid(alone.coordinates), settings.bits)
-    groups = link(alone, curve, limit, 1 if len(strays) <= _FEW_STRAYS else 2, settings)
+    groups = link(alone, curve, limit, settings)
     is_new = (groups >= 0) & ~np.isin(groups, groups[distances[strays] <= limit])
     return clusters.with_groups(strays[is_new], groups[is_new], limit) if is_new.any() else clusters
 
@@ -123,7 +118,7 @@ def add_diffuse(points: Points, curve: Curve, clusters: Clusters, levels: list[f
         is_stray = clusters.labels < 0
         if points.weights[is_stray].sum() < settings.outlier_size:
             break
-        groups = link(points, curve, limit, settings.outlier_size, settings) + 1
+        groups = link(points, curve, limit, settings) + 1
         balance = np.bincount(groups, np.where(is_stray, points.weights, -points.weights))
         is_new = (balance > 0) & (np.subtract(*label_ranges(groups, clusters.labels)[::-1]) <= 0)
         members = np.flatnonzero(is_new[groups] & (groups > 0))
@@ -138,34 +133,3 @@ def label_ranges(groups: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np
     np.minimum.at(lowest, groups[labels >= 0], labels[labels >= 0])
     np.maximum.at(highest, groups, labels)
     return lowest, highest
-
-
-def _may_touch(
-    stretches: Stretches, radii: np.ndarray, firsts: np.ndarray, seconds: np.ndarray, reach: float
-) -> np.ndarray:
-    """The triangle inequality, with the two centres as reference points."""
-    return pair_lengths(stretches.centres, firsts, stretches.centres, seconds) <= radii[firsts] + radii[seconds] + reach
-
-
-def _probe(points: Points, stretches: Stretches, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    """The true distance within a nearly closest pair of each two stretches, found by stepping to and fro."""
-    places = points.coordinates
-    there = stretches.closest_members(stretches.centres, firsts, places, seconds)
-    here = stretches.closest_members(places, there, places, firsts)
-    return points.lengths(here, stretches.closest_members(places, here, places, seconds))
-
-
-def _join_exactly(
-    points: Points, stretches: Stretches, radii: np.ndarray, roots: np.ndarray, limit: float, reach: float
-) -> np.ndarray:
-    """Compare all points of every two stretches that the bound cannot rule out."""
-    in_data = replace(stretches, members=points.rows[stretches.members])
-    for stretch, rows in enumerate(np.split(in_data.members, stretches.starts[1:-1])):
-        labels = roots[stretches.labels]
-        others = stretch + np.flatnonzero(labels[stretch:] != labels[stretch])
-        others = others[_may_touch(stretches, radii, np.full(len(others), stretch), others, reach)]
-        rows, others = np.tile(rows, len(others)), np.repeat(others, len(rows))
-        closest = in_data.closest_members(points.X, rows, points.X, others)
-        touched = labels[others[pair_lengths(points.X, rows, points.X, closest) <= limit]]
-        roots = components(len(roots), np.full(len(touched), labels[stretch]), touched)[roots]
-    return roots

@@ -19,7 +19,7 @@ from slashclust.slash.merge import Clusters
 from slashclust.slash.online import build_index, empty_index, insert
 from slashclust.slash.phases import run_phases
 from slashclust.slash.points import collapse, framed_points
-from slashclust.slash.settings import Settings, checked_settings
+from slashclust.slash.settings import Settings, checked_settings, non_negative
 
 
 class NoGapWarning(UserWarning):
@@ -147,7 +147,7 @@ class SLASH(Clusterer):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster the rows of an array or sparse matrix. `y` is ignored."""
+        """Cluster the rows of an array, sparse matrix or table. `y` is ignored."""
         return self._fit(X, None)
 
     def recluster(self, X: Any, labels: Any) -> Self:
@@ -169,7 +169,8 @@ class SLASH(Clusterer):
         """The cluster of each row, or -1 if none reaches it. A fitted row gets its own label, in any batch."""
         with using_threads(self.n_jobs):
             matrix = self._read_new_data(X)
-            return self.index_.predict(*self.embedding_.apply(matrix), self.outlier_multiplier)
+            multiplier = non_negative("outlier_multiplier", self.outlier_multiplier)
+            return self.index_.predict(*self.embedding_.apply(matrix), multiplier)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add a batch of rows. The first batch is an ordinary fit, and sets L.

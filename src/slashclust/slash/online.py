@@ -56,10 +56,11 @@ def insert(index: CurveIndex, batch: np.ndarray, limit: float, settings: Setting
     nearest[fresh], distances[fresh] = index.nearest(X, points.rows[fresh])
     clusters = Clusters(within(nearest, distances, index.limits), index.limits)
     coarser = [] if settings.linkage_distance is not None else jumps(np.sort(curve.gaps), settings.noise_skip)
-    for level in [limit, *[level for level in coarser if level > 1.5 * limit][:2]]:
+    finest = min(limit, index.limits.max()) if len(index.limits) else limit
+    for level in [finest, *[level for level in coarser if level > 1.5 * finest][:2]]:
         if (clusters.labels < 0).any():
-            groups = link(points, curve, level, min(2, settings.outlier_size), settings)
-            clusters = _adopt(points, clusters, groups, level, level == limit, settings)
+            groups = link(points, curve, level, settings)
+            clusters = _adopt(points, clusters, groups, level, level == finest, settings)
 
     closest, lengths = nearest_clusters(points, curve.order, clusters)
     nearest, distances = np.where(lengths <= distances, closest, nearest), np.minimum(lengths, distances)

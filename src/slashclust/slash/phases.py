@@ -12,16 +12,14 @@ from slashclust.slash.merge import (
     add_diffuse,
     add_overlooked,
     join_along_curve,
-    join_large,
+    join_groups,
     large_only,
     nearest_clusters,
     within,
 )
 from slashclust.slash.points import Points
 from slashclust.slash.settings import Settings
-from slashclust.slash.split import split_clusters
-
-_MOST_LOOKS = 5
+from slashclust.slash.split import members_of, split_clusters
 
 
 @dataclass(frozen=True)
@@ -38,16 +36,16 @@ def run_phases(points: Points, survey: Survey, settings: Settings, start: np.nda
     curve, limit = survey.curve, survey.levels[0]
     # Without a jump, L links everything, which would only erase the labels that were given.
     linking = -1.0 if start is not None and not survey.has_jump else limit
-    runs = large_only(join_along_curve(points, curve, linking, start), points.weights, settings.outlier_size)
-    labels = join_large(points, curve.order, runs, linking, settings) if survey.has_jump else runs
-    clusters = Clusters(labels, np.full(labels.max() + 1, limit))
+    groups = join_along_curve(points, curve, linking, start)
+    runs = large_only(groups, points.weights, settings.outlier_size)
+    labels = join_groups(points, curve.order, groups, limit, settings) if survey.has_jump else runs
+    clusters = first = Clusters(labels, np.full(labels.max() + 1, limit))
     nearest, distances = nearest_clusters(points, curve.order, clusters)
-    for _ in range(_MOST_LOOKS if survey.has_jump else 0):
-        if (more := add_overlooked(points, clusters, distances, limit, settings)) is clusters:
-            break
-        clusters, (nearest, distances) = more, nearest_clusters(points, curve.order, more)
-    if (more := add_diffuse(points, curve, clusters, survey.levels[1:], settings)) is not clusters:
-        clusters, (nearest, distances) = more, nearest_clusters(points, curve.order, more)
+    if survey.has_jump:
+        clusters = add_overlooked(points, clusters, distances, limit, settings)
+        clusters = add_diffuse(points, curve, clusters, survey.levels[1:], settings)
+    if clusters is not first:
+        nearest, distances = nearest_clusters(points, curve.order, clusters)
     attached = within(nearest, distances, clusters.limits * settings.outlier_multiplier)
     phases = {"curve": runs, "large": clusters.labels, "outliers": attached}
     sizes = np.bincount(attached + 1, points.weights)[1:]
@@ -57,8 +55,16 @@ def run_phases(points: Points, survey: Survey, settings: Settings, start: np.nda
         announce("Splitting by density")
         phases["density"], origins = split_clusters(points, attached, settings)
         if len(origins) > len(clusters.limits):
-            linked = np.where(clusters.labels < 0, OUTLIER, phases["density"])
-            clusters = Clusters(linked, clusters.limits[origins])
-            attached = phases["density"]
-            nearest = nearest_clusters(points, curve.order, Clusters(attached, clusters.limits))[0]
+            split = phases["density"]
+            is_piece = np.bincount(origins)[origins] > 1
+            steps = np.where(is_piece, _longest_steps(points, curve.order, split), np.inf)
+            limits = np.minimum(clusters.limits[origins], steps)
+            clusters = Clusters(np.where(clusters.labels < 0, OUTLIER, split), limits)
+            nearest = nearest_clusters(points, curve.order, Clusters(split, limits))[0]
     return Outcome(phases, clusters, nearest, has_gap)
+
+
+def _longest_steps(points: Points, order: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each cluster's longest gap on the curve. A piece's own gaps, not its parent's, say which new rows are near it."""
+    walks = [order[places] for places in members_of(labels[order])]
+    return np.array([points.lengths(walk[:-1], walk[1:]).max(initial=0) for walk in walks])

@@ -11,7 +11,8 @@ from slashclust.core.errors import InputError
 from slashclust.core.labels import relabel
 from slashclust.core.rows import DistinctRows
 from slashclust.core.threads import using_threads
-from slashclust.core.validate import Matrix, as_matrix, as_seed, whole_number
+from slashclust.core.validate import as_matrix, as_seed, whole_number
+from slashclust.estimator import coordinates
 from slashclust.metrics import as_order
 from slashclust.slash.curves import Survey, survey
 from slashclust.slash.density import default_window, window_counts
@@ -56,7 +57,7 @@ def estimate(X: Any, **options: Any) -> Estimate:
         Parameters of `SLASH`. A greater `patience` gives a closer estimate of K.
     """
     with using_threads(options.get("n_jobs")):
-        found = _survey(as_matrix(X), options)
+        found = _survey(X, options)
     return Estimate(found.survey.run_count, found.survey.levels[0] / found.scale, found.survey.has_jump, found.order())
 
 
@@ -123,7 +124,7 @@ def curve_density(X: Any, radius: float | None = None, window_radius: int | None
     ndarray of shape (n_rows,)
     """
     with using_threads(options.get("n_jobs")):
-        found = _survey(as_matrix(X), options)
+        found = _survey(X, options)
         rows, order = found.points.X, found.order()[np.count_nonzero(found.distinct.inverse < 0) :]
         window = default_window(len(order)) if window_radius is None else whole_number("window_radius", window_radius)
         if radius is None:
@@ -165,8 +166,9 @@ def encode_binary(X: Any, random_state: Any = 0) -> np.ndarray:
     return np.where(present, np.uint8(1), 2 * coins)
 
 
-def _survey(matrix: Matrix, options: dict[str, Any]) -> _Surveyed:
+def _survey(X: Any, options: dict[str, Any]) -> _Surveyed:
     given = SLASH(**options).get_params()
+    matrix = coordinates(X, given["metric"])
     embedding = fit_embedding(matrix, given["metric"])
     rows, usable = embedding.apply(matrix)
     if not usable.any():

@@ -11,7 +11,7 @@ from slashclust.core.jit import kernel
 from slashclust.core.labels import relabel
 from slashclust.core.threads import parallel_map
 from slashclust.core.union_find import components, find, union
-from slashclust.slash.curves import plain_order
+from slashclust.slash.curves import plain_order, turned_orders
 from slashclust.slash.density import default_window, window_counts, window_neighbours
 from slashclust.slash.embedding import read_only
 from slashclust.slash.frame import fit_frame
@@ -21,7 +21,6 @@ from slashclust.slash.settings import Settings
 from slashclust.slash.stretches import cut_stretches, nearest_of
 from slashclust.slash.triage import has_valley, promising_widths
 
-_CURVES = 3  # one curve alone would leave a false valley wherever it cuts through a cloud
 _LEAST_PIECE = 10
 _SADDLE = 0.6  # pieces that meet above this share of the lower one's peak density are one
 _MOST_ROUNDS = 8
@@ -82,9 +81,8 @@ def _grow_pieces(
     places: np.ndarray, least: int, radius: float | None, settings: Settings
 ) -> tuple[np.ndarray, np.ndarray]:
     """Merge neighbours densest first. Gives each row's piece, or -1, and the pairs of pieces that touch."""
-    count, dims = places.shape
-    turns = np.linalg.qr(np.random.default_rng(settings.seed).standard_normal((_CURVES - 1, dims, dims), np.float32))[0]
-    orders = [plain_order(turned, settings.bits) for turned in (places, *(places @ turns))]
+    count = len(places)
+    orders = turned_orders(places, settings.seed, settings.bits)
     window = settings.window_radius or default_window(count)
     k = min(max(count // 5, 8), 15)
     neighbours, lengths = window_neighbours(places, orders, max(window, k), k)

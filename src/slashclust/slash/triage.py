@@ -14,8 +14,8 @@ _VALLEY_SIGMAS = 4.0
 
 def promising_widths(X: np.ndarray, rows: np.ndarray, seed: int) -> list[int]:
     """In how many principal components to look for a split: in none, if a sample looks like one Gaussian."""
-    sample = centred_sample(X, rows[:_SAMPLE])[2]
-    widths = [WIDTH] if X.shape[1] > _NARROW and _is_lumpy(sample) else []
+    sample = centred_sample(X, rows[:_SAMPLE])[-1]
+    widths = [WIDTH] if sample.shape[1] > _NARROW and _is_lumpy(sample) else []
     return [*widths, _NARROW] if widths or not _is_normal(sample @ principal_axes(sample, 3, seed)) else []
 
 
