@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-embed lint
 
 demo: $(VENV)/.base
 	$(BIN)/slashclust demo
 
 test: $(VENV)/.test
 	$(BIN)/pytest
+
+# Apart from `test`, because it installs PyTorch and downloads a model.
+test-embed: $(VENV)/.test $(VENV)/.embed
+	$(BIN)/pytest -m embed
 
 lint: $(VENV)/.lint $(VENV)/.test
 	$(BIN)/ruff check .

@@ -57,6 +57,8 @@ def _from_option(spec: Field, value: Any) -> Any:
             if not equals:
                 raise InputError(f"{flag} takes {spec.metadata['metavar']}, not {pair!r}")
         value = pairs
+    if kind is float and value.is_integer() and abs(value) < 2**53:
+        value = int(value)  # a count of neighbours stays a whole number
     return checked(spec, value, flag)
 
 

@@ -142,6 +142,8 @@ def _names(*paths: Path | None) -> list[str]:
 def _new_model(settings: Settings) -> Any:
     method = settings.method or "auto"
     model = getattr(slashclust, METHODS[method])()
+    if not 0 <= (settings.random_state or 0) < 2**32:
+        raise InputError(f"--seed must be from 0 to {2**32 - 1}")
     parameters = settings.given("common", "auto", "snn", "slash")
     allowed = {*model.get_params(), *((*_EXTRAS, "sample_weight") if method == "auto" else ())}
     for spec in settings_in(*parameters, *(name for name in _EXTRAS if getattr(settings, name))):

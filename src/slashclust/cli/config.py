@@ -11,7 +11,7 @@ from slashclust.cli.settings import GROUPS, Settings, checked, settings_in
 from slashclust.core.errors import InputError
 
 MOST_BYTES = 4 * 2**20
-_MOST_DOTS = 1000  # in one key; the parser's memory grows with their square
+_MOST_DOTS = 2000
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -27,8 +27,9 @@ def read_config(path: Path) -> dict[str, Any]:
 def parse_config(data: bytes) -> dict[str, Any]:
     if len(data) > MOST_BYTES:
         raise InputError(f"a settings file may have at most {MOST_BYTES >> 20} MiB")
-    if any(line.partition(b"=")[0].count(b".") > _MOST_DOTS for line in data.split(b"\n")):
-        raise InputError("a key is nested too deeply")
+    # The parser's memory grows with the square of a dotted key's length.
+    if sum(line.count(b".") ** 2 for line in data.split(b"\n")) > _MOST_DOTS**2:
+        raise InputError("a key is nested too deeply, or a line has too many values")
     try:
         document = tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:

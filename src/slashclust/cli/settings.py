@@ -200,6 +200,8 @@ def checked(spec: Field, value: Any, name: str) -> Any:
 
 
 def _converted(kind: Any, value: Any, name: str) -> Any:
+    if type(value) is int and abs(value) >= 2**63:
+        raise InputError(f"{name} is too large")
     container, parts = typing.get_origin(kind), typing.get_args(kind)
     if container is dict and isinstance(value, dict):
         return {key: _converted(parts[1], item, f"{name} of {key[:40]!r}") for key, item in value.items()}
@@ -210,10 +212,8 @@ def _converted(kind: Any, value: Any, name: str) -> Any:
         return kind(value)
     if kind is bool and isinstance(value, bool):
         return value
-    if (type(value) is int and kind in (int, float) and abs(value) < 2**63) or (
-        type(value) is kind is float and math.isfinite(value)
-    ):
-        return int(value) if value == int(value) else value
+    if (type(value) is int and kind in (int, float)) or (type(value) is kind is float and math.isfinite(value)):
+        return value
     wanted = {
         dict: "a table of columns",
         list: "a list",
@@ -221,4 +221,5 @@ def _converted(kind: Any, value: Any, name: str) -> Any:
         int: "a whole number",
         float: "a number",
     }
-    raise InputError(f"{name} must be {wanted.get(container or kind, 'some text')}, not {ascii(value)[:40]}")
+    shown = "a table" if isinstance(value, dict) else "a list" if isinstance(value, list) else repr(value)[:40]
+    raise InputError(f"{name} must be {wanted.get(container or kind, 'some text')}, not {shown}")

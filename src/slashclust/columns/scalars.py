@@ -36,22 +36,12 @@ class Block:
             c.cast(pl.Float64).fill_null(fill) if c.has_nulls() else c
             for c, fill in zip(columns, self.fill, strict=True)
         ]
-        return _side_by_side([column.to_numpy() for column in filled])
+        return pl.DataFrame(filled).to_numpy(order="c")
 
 
 def steady_mean(column: pl.Series) -> float:
     """The mean to single precision, which hides the rounding that depends on the order of the rows."""
-    return float(f"{column.mean() or 0:.7g}")
-
-
-def _side_by_side(columns: list[np.ndarray]) -> np.ndarray:
-    matrix = np.empty((len(columns[0]), len(columns)), np.result_type(*{column.dtype for column in columns}))
-
-    def copy(start: int, stop: int) -> None:  # in pieces that stay in the cache while they are turned
-        matrix[start:stop] = np.array([column[start:stop] for column in columns]).T
-
-    map_chunks(copy, len(matrix), 2048)
-    return matrix
+    return float(format(column.mean() or 0, ".7g"))
 
 
 def share_a_unit(values: pl.DataFrame) -> bool:
@@ -98,7 +88,7 @@ class Scaled:
                 self.names, self.middle, self.knee, self.offset, self.spread, strict=True
             )
         ]
-        scaled = _side_by_side(columns)
+        scaled = np.column_stack(columns)
         rows = np.flatnonzero(np.isnan(scaled).any(axis=1))
         scaled[rows] = self._filled(scaled[rows])
         return scaled

@@ -1,5 +1,6 @@
 """A column's kind, and its cells as the values of that kind."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -78,7 +79,7 @@ def _numbers(series: pl.Series, column: Column, missing: tuple[str, ...]) -> pl.
     if missing and values.dtype != pl.Boolean:
         codes = pl.Series(missing).cast(pl.Float64, strict=False).drop_nulls().to_list()
         values = values.set(values.cast(pl.Float64).is_in(codes).fill_null(False), None)
-    if values.dtype.is_float() and not np.isfinite(values.sum()):
+    if values.dtype.is_float() and not math.isfinite(values.sum()):
         if values.is_infinite().any():
             raise cells.cell_error(series, values.is_infinite(), "is infinite; correct it, or say --missing inf")
         values = values.fill_nan(None)
@@ -126,6 +127,7 @@ def _vectors(series: pl.Series, column: Column, missing: tuple[str, ...]) -> pl.
                 f"column {series.name!r}, data row {row + 1}: {lengths[row]} values, but row 1 has {lengths[0]}"
             )
         lists = lists.list.to_array(lengths[0])
+    lists = lists.rechunk()  # from now on the numbers can be viewed without a copy
     numbers = lists.to_numpy()
     if numbers.dtype.kind not in "fiub" or numbers.ndim != 2:
         raise InputError(f"column {series.name!r} holds {series.dtype}, which cannot be read as vector")

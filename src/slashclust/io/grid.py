@@ -13,6 +13,7 @@ from slashclust.columns.frames import distinct_names
 from slashclust.core.errors import InputError
 
 HEAD = 100  # the rows in which the header is looked for
+_MOST_TITLES = 40
 _NUMBER_OR_DATE = re.compile(r"[-+(\u2212$€£]*\s?[.,]?\d[\d.,:/'\s-]*(e[-+]?\d+)?\s?[%)$€£]?", re.IGNORECASE)
 _TOTAL = r"^(grand |sub)?(totals?|totaal|totale|sum|summe|gesamt|suma|итого|合计|合計)\b"
 
@@ -68,23 +69,22 @@ def _numbers_in(row: Sequence[str], numeric: list[int]) -> list[str]:
 
 def _first_table_row(rows: Rows, places: list[int], width: int, numeric: list[int]) -> int:
     """Pass over titles, notes and names of groups of columns."""
-    for top, (row, below) in enumerate(pairwise(rows[:20])):
+    for top, (row, below) in enumerate(pairwise(rows[:_MOST_TITLES])):
         filled = _filled(row)
-        if filled == sum(map(is_number, row)) > 1 or (filled >= width - 1 and not row[0].strip() and len(row) == width):
-            return top  # numbers alone, or a header with no name for the index
-        # Only a row of names can follow a title. This keeps a sparse header, and the first row of data.
-        names_follow = any(
-            _filled(later) > filled and not _numbers_in(later, numeric) for later in rows[top + 1 : top + 20]
-        )
-        set_apart = numeric and not _numbers_in(below, numeric) and places[top + 1] > places[top] + 1
-        thin = 2 * filled <= width or len(row) < width
-        if (
-            not (thin and (names_follow or len(row) < width or filled == 1))
-            and not (numeric and names_follow and filled < width)
-            and not set_apart
-        ):
+        only_numbers = filled == sum(map(is_number, row)) > 1
+        names_all_but_index = filled == width - 1 and len(row) == width and not row[0].strip()
+        if only_numbers or names_all_but_index:
             return top
-    return 0 if len(rows) > 20 or width < 2 else len(rows) - 1
+        # Only a fuller row of names can follow a title. This keeps a sparse header, and a first row of data.
+        names_follow = any(
+            _filled(later) > filled and not _numbers_in(later, numeric) for later in rows[top + 1 : _MOST_TITLES]
+        )
+        sparse = names_follow and (filled < width if numeric else 2 * filled <= width)
+        short = filled < width and (filled == 1 or 2 * len(row) <= width)
+        set_apart = numeric and not _numbers_in(below, numeric) and places[top + 1] > places[top] + 1
+        if not (sparse or short or set_apart):
+            return top
+    return 0
 
 
 def _is_header(row: Sequence[str], below: Rows, numeric: list[int]) -> bool:
@@ -113,11 +113,15 @@ def _is_header(row: Sequence[str], below: Rows, numeric: list[int]) -> bool:
 
 
 def _is_units(row: Sequence[str], numeric: list[int]) -> bool:
-    units = [row[c].strip() for c in numeric if c < len(row) and row[c].strip().casefold() not in cells.MISSING]
-    if not units or _numbers_in(row, numeric):
+    """Whether a row has words or dashes under the names of numbers, and nothing of its own elsewhere."""
+    units = [row[c].strip() for c in numeric if c < len(row) and row[c].strip()]
+    if (
+        not units
+        or _numbers_in(row, numeric)
+        or any(unit != "-" and unit.casefold() in cells.MISSING for unit in units)
+    ):
         return False
-    bracketed = all(re.fullmatch(r"[(\[].*[)\]]|", cell.strip()) for cell in row)
-    return bracketed or (len(units) == _filled(row) and len(set(units)) > 1)
+    return all(re.fullmatch(r"[(\[].*[)\]]|-|", cell.strip()) for c, cell in enumerate(row) if c not in numeric)
 
 
 def tidy(body: pl.DataFrame, layout: Layout) -> tuple[pl.DataFrame, list[str]]:
@@ -150,6 +154,6 @@ def _ends_with_totals(frame: pl.DataFrame) -> bool:
     for column in frame:  # a company can be called Total, so the sum has to be there
         for mark in ".,":
             values = cells.numbers(cells.words(column), mark)
-            if values[-1] and np.isclose(values[-1], values.head(-1).sum(), rtol=1e-3):
+            if values[-1] and np.isclose(values[-1], float(values.head(-1).sum()), rtol=1e-3):
                 return True
     return False

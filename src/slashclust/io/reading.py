@@ -60,7 +60,7 @@ def read(path: Path, options: ReadOptions) -> Source:
         source = READERS[form](file, options)
         if not len(source):
             raise InputError("there are no rows of data")
-    except (InputError, pl.exceptions.PolarsError) as error:
+    except (InputError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{name}: {str(error).splitlines()[0]}") from None
     return source
 

@@ -48,11 +48,11 @@ def _choose_sheet(workbook: Any, wanted: str | None) -> Any:
         ]
         if not matches:
             raise InputError(f"there is no sheet {wanted!r}; the sheets are {', '.join(map(repr, names))}")
-        return workbook.get_sheet_by_name(matches[0])
+        return workbook.get_sheet_by_name(matches[0], load_merged_cells=False)
     # The first sheet, unless it is so small beside another that it must be a cover or notes.
-    sheets = [workbook.get_sheet_by_name(name) for name in names]
+    sheets = [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     largest = max(sheet.height * sheet.width for sheet in sheets)
-    return next(sheet for sheet in sheets if sheet.height * sheet.width >= largest / 5)
+    return next(sheet for sheet in sheets if sheet.height * sheet.width >= min(largest / 5, 200))
 
 
 def _cell(value: Any) -> Any:
@@ -85,10 +85,8 @@ def write_sheet(frame: pl.DataFrame, numbers: dict[str, pl.Series], path: Path) 
             bold = workbook.add_format({"bold": True})
             writers = _cell_writers(workbook, sheet)
             for place, column in enumerate(frame):
-                longest = (
-                    column.head(200).cast(pl.String).str.len_chars().to_numpy() if column.dtype != pl.Duration else []
-                )
-                sheet.set_column(place, place, min(50, 2 + max([len(column.name), *(n for n in longest if n == n)])))
+                longest = max(len(str(value)) for value in [column.name, *columns[place][:200]])
+                sheet.set_column(place, place, min(50, longest + 3))
                 sheet.write_string(0, place, column.name, bold)
             sheet.freeze_panes(1, 0)
             sheet.autofilter(0, 0, len(frame), frame.width - 1)

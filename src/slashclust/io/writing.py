@@ -75,7 +75,7 @@ def write(source: Source, results: Mapping[str, np.ndarray], path: Path | None) 
             else:
                 with COMPRESSORS[compression].open(scratch, "wb") if compression else scratch.open("wb") as file:
                     _write_stream(frame, results, form, file)
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path}: {str(error).splitlines()[0]}") from None
 
 
@@ -109,7 +109,10 @@ def _write_stream(frame: pl.DataFrame, results: Mapping[str, np.ndarray], form: 
     elif form == "npy":
         np.save(file, results["cluster"])
     elif form == "npz":
-        arrays = {column.name: column.to_numpy() for column in frame}
+        arrays = {
+            c.name: (c if isinstance(c.dtype, pl.Array) else _flattened(c.to_frame()).to_series()).to_numpy()
+            for c in frame
+        }
         np.savez(
             file, allow_pickle=False, **{name: a.astype(str) if a.dtype == object else a for name, a in arrays.items()}
         )
@@ -118,6 +121,7 @@ def _write_stream(frame: pl.DataFrame, results: Mapping[str, np.ndarray], form: 
 
 
 def _write_text(frame: pl.DataFrame, form: str, file: IO[bytes]) -> None:
+    frame = frame.with_columns(pl.selectors.binary().bin.encode("hex"))
     if form == "json":
         file.write(frame.write_json().encode())
         return

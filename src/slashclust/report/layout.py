@@ -12,6 +12,7 @@ from slashclust.report.sample import Sample
 
 _NEIGHBORS = 10
 _PUSHES = 4  # for each pull
+_GRAVITY = 0.002  # keeps islands near
 _ACROSS = 0.15  # the pull between clusters, which keeps related ones side by side without blurring them
 
 
@@ -71,11 +72,12 @@ def _move(
         for slot in range(neighbors.shape[1]):
             near = neighbors[row, slot]
             dx, dy = x - positions[near, 0], y - positions[near, 1]
-            force = step * pulls[row, slot] / (2 + dx * dx + dy * dy)
+            square = dx * dx + dy * dy
+            force = step * pulls[row, slot] * square / ((1 + square) * (2 + square))  # slack when close, for room
             x, y = x - force * dx, y - force * dy
             positions[near, 0] += force * dx
             positions[near, 1] += force * dy
-        push_x = push_y = 0.0
+        push_x, push_y = -_GRAVITY * step * x, -_GRAVITY * step * y
         for other in range(row, row + neighbors.shape[1] * _PUSHES):
             dx, dy = x - positions[others[other], 0], y - positions[others[other], 1]
             square = dx * dx + dy * dy

@@ -46,8 +46,9 @@ function resize() {
 function findCentres() {
   const members = layer().clusters.map(() => []);
   layer().labels.forEach((label, place) => members[label]?.push(place));
-  const median = (places, values) => places.map((place) => values[place]).sort((a, b) => a - b)[places.length >> 1];
-  centres = members.map((places) => [median(places, data.x), median(places, data.y)]);
+  const quantile = (places, values, share) =>
+    places.map((place) => values[place]).sort((a, b) => a - b)[Math.floor(share * places.length)];
+  centres = members.map((places) => [quantile(places, data.x, 0.5), ...[0.5, 0.9].map((q) => quantile(places, data.y, q))]);
 }
 
 function isLit(place) {
@@ -80,27 +81,37 @@ function draw() {
 
 function drawNames(pen) {
   const style = getComputedStyle(document.body);
-  Object.assign(pen, { font: `600 12px ${style.fontFamily}`, textAlign: "center", textBaseline: "middle" });
+  Object.assign(pen, { font: `600 11.5px ${style.fontFamily}`, textAlign: "center", textBaseline: "middle" });
   const taken = [];
+  const gap = centres.length > 15 ? 24 : 0;
   const labels = [...centres.keys()];
   for (const label of state.selected === null ? labels : [state.selected, ...labels]) {
     const { name, size } = layer().clusters[label];
     if (!size || taken.length >= 40) continue;
-    const short = name.split(", ").slice(0, name.length > 34 ? 1 : 2).join(", ");
-    const text = name === `cluster ${label}` ? `${label}` : `${label}  ${short.length > 30 ? `${short.slice(0, 29)}…` : short}`;
-    const [x, y, half] = [screenX(centres[label][0]), screenY(centres[label][1]), pen.measureText(text).width / 2 + 6];
+    const text = mapName(name, label);
+    const half = pen.measureText(text).width / 2 + 6;
+    const [x, middle, top] = [screenX(centres[label][0]), screenY(centres[label][1]), screenY(centres[label][2])];
+    const y = half > 20 && middle - top < 60 ? top - 16 : middle; // a long name would hide a small cluster
     if (!(x > 0 && y > 0 && x < view.width && y < view.height)) continue;
     const inside = Math.max(half + 2, Math.min(view.width - half - 2, x));
-    if (taken.some((box) => Math.abs(box.x - inside) < box.half + half + 14 && Math.abs(box.y - y) < 34)) continue;
+    if (taken.some((box) => Math.abs(box.x - inside) < box.half + half + gap && Math.abs(box.y - y) < 21 + gap)) continue;
     taken.push({ x: inside, y, half });
-    pen.globalAlpha = state.selected === null || state.selected === label ? 0.88 : 0.6;
-    pen.fillStyle = style.backgroundColor;
+    pen.globalAlpha = state.selected === null || state.selected === label ? 0.92 : 0.6;
+    Object.assign(pen, { fillStyle: style.backgroundColor, strokeStyle: colourOf(label) });
     pen.beginPath();
-    pen.roundRect(inside - half, y - 10, 2 * half, 20, 6);
+    pen.roundRect(inside - half, y - 9, 2 * half, 18, 6);
     pen.fill();
+    pen.stroke();
     pen.fillStyle = style.color;
     pen.fillText(text, inside, y + 0.5);
   }
+}
+
+function mapName(name, label) {
+  if (name === `cluster ${label}`) return `${label}`;
+  const parts = name.split(", ");
+  const short = parts.slice(0, 2).join(", ").length > 26 ? parts[0] : parts.slice(0, 2).join(", ");
+  return `${label}  ${short.length > 30 ? `${short.slice(0, 29)}…` : short}`;
 }
 
 let drawPending = false;
@@ -199,8 +210,9 @@ function table(headings, rows) {
   return element("div", { className: "rows" }, element("table", {}, head, rows.map((cells) => element("tr", {}, cells))));
 }
 
-function rowTable(places, withCluster = false) {
-  const columns = [...data.columns].sort((a, b) => b.isText - a.isText);
+function rowTable(places, { withCluster = false, telling = [] } = {}) {
+  const rank = (column) => (column.isText ? -1 : telling.includes(column.name) ? telling.indexOf(column.name) : 99);
+  const columns = [...data.columns].sort((a, b) => rank(a) - rank(b));
   const cell = (content, isText) => element("td", isText ? { className: "text" } : {}, content);
   return table(
     ["Row", ...(withCluster ? ["Cluster"] : []), ...(pixels ? [""] : []), ...columns.map((column) => column.name)],
@@ -226,9 +238,9 @@ function details(cluster) {
     "div",
     { className: "details" },
     section("Keywords", cluster.keywords.map((word) => element("span", { className: "keyword" }, word))),
-    section("Against the other rows", cluster.traits.map((trait) => barLine(...trait))),
+    section("This cluster against the rest", cluster.traits.map((trait) => barLine(...trait))),
     section(`Known classes: ${data.truth}`, cluster.classes.map(share)),
-    section("Examples", [rowTable(cluster.examples.slice(0, 5))]),
+    section("Examples", [rowTable(cluster.examples.slice(0, 5), { telling: cluster.traits.map((trait) => trait[3]) })]),
   );
 }
 
@@ -269,7 +281,7 @@ const panels = {
     const places = [...state.matches];
     const scope = count < data.rowCount ? ` among the ${number(count)} on the map` : "";
     const part = places.length > PAGE ? ` The first ${PAGE} are listed.` : "";
-    return [element("p", {}, `${counted(places.length, "row")} found${scope}.${part}`), rowTable(places.slice(0, PAGE), true)];
+    return [element("p", {}, `${counted(places.length, "row")} found${scope}.${part}`), rowTable(places.slice(0, PAGE), { withCluster: true })];
   },
 };
 

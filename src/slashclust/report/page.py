@@ -110,7 +110,9 @@ def _layer(
         {
             "name": character.name,
             "size": sizes[label + 1],
-            "traits": [[trait.label, trait.detail, round(float(trait.strength), 2)] for trait in character.traits],
+            "traits": [
+                [trait.label, trait.detail, round(float(trait.strength), 2), trait.column] for trait in character.traits
+            ],
             "keywords": character.keywords,
             "examples": places.tolist(),
             "classes": classes.get(label, []),

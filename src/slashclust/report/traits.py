@@ -1,6 +1,7 @@
 """What sets each cluster apart from the other rows: its numbers, categories and words."""
 
 import datetime
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -157,7 +158,7 @@ def _character(traits: list[Trait], words: list[Trait]) -> Character:
     keywords: list[str] = []
     for word in words:  # a phrase takes the place of its first word, and its words are not said again
         parts = set(word.label.split())
-        overlaps = [place for place, kept in enumerate(keywords) if parts & set(kept.split())]
+        overlaps = [place for place, kept in enumerate(keywords) if _share_a_word(kept, word.label)]
         if not overlaps:
             keywords.append(word.label)
         elif all(keywords[place] in parts for place in overlaps) and word.strength >= 0.6 * words[0].strength:
@@ -169,3 +170,12 @@ def _character(traits: list[Trait], words: list[Trait]) -> Character:
     by_words = keywords and (not traits or 2 * words[0].strength >= traits[0].strength)
     name = ", ".join(keywords[:3] if by_words else [trait.label for trait in traits[:2]])
     return Character(name, traits, keywords[:_MOST_KEYWORDS])
+
+
+def _share_a_word(first: str, second: str) -> bool:
+    """Whether two phrases have a word in common, in any form: "atm" and "atms", "charged" and "charges"."""
+    return bool(set(map(_stem, first.split())) & set(map(_stem, second.split())))
+
+
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=...)(ing|ed|es|s|e|y)$", "", word)[:7]
