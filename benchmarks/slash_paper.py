@@ -99,7 +99,7 @@ def tendency(given: Namespace) -> None:
 
     def add(name: str, X: np.ndarray, metric: str = "auto") -> None:
         found = assess(X, metric)
-        table.add(name, found.clustered, found.bottleneck, found.cliquishness, found.cell_class)
+        table.add(name, str(found.clustered), found.bottleneck, found.cliquishness, found.cell_class)
 
     add("uniform", np.random.default_rng(0).random((10_000, 50)))
     add("one Gaussian", datasets.make_gaussians(10_000, 1)[0])

@@ -22,7 +22,7 @@ from slashclust.slash.stretches import cut_stretches, nearest_of
 from slashclust.slash.triage import has_valley, promising_widths
 
 _LEAST_PIECE = 10
-_SADDLE = 0.6  # pieces that meet above this share of the lower one's peak density are one
+_SADDLE = 0.5  # pieces that meet above this share of the lower one's peak density are one
 _MOST_ROUNDS = 8
 _FEW_PIECES = 12
 

@@ -8,7 +8,7 @@ from slashclust.slash.frame import WIDTH, centred_sample, principal_axes
 _SAMPLE = 256
 _NARROW = 4
 _BINS = 16  # between two pieces' centres
-_VALLEY_DEPTH = 0.4
+_VALLEY_DEPTH = 0.33  # of the lower peak; a twisted chain, seen from one side, dips to about 0.4
 _VALLEY_SIGMAS = 4.0
 
 
