@@ -98,7 +98,10 @@ def test_empty_rows_have_no_neighbours(metric):
     assert open_space(as_matrix(X), metric, 0).index().query(as_matrix(X), 1).indices.ravel().tolist() == [-1, -1, 0, 0]
     nothing = as_matrix(sp.csr_array((3, 3)))
     assert (knn_graph(nothing, 2, metric).indices == -1).all()
-    assert (open_space(nothing, metric, 0).index().query(as_matrix(X), 1).indices == -1).all()
+    index = open_space(nothing, metric, 0).index()
+    assert (index.query(as_matrix(X), 1).indices == -1).all()
+    assert index.lists(2).indices.shape == (0, 2)
+    assert index.extended(as_matrix(X), 2).inverse.tolist() == [-1, -1, 0, 0]
 
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean", "jaccard"])
@@ -126,6 +129,7 @@ def test_extended_index_holds_old_and_new_rows(case, share):
     X, metric = CASES[case]
     count = int(share * X.shape[0])
     space = open_space(as_matrix(X[:count]), metric, 0)
+    np.testing.assert_array_equal(space.index().lists(3), space.search(3))
     grown, inverse, found = space.index().extended(as_matrix(X[count - 2 :]), 3)
     np.testing.assert_array_equal(inverse[:2], space.rows.inverse[-2:])
     np.testing.assert_array_equal(

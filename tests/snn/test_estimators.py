@@ -200,3 +200,10 @@ def test_canopies_follow_their_thresholds():
 def test_bad_settings_are_refused(model, message):
     with pytest.raises(InputError, match=message):
         model.fit(blobs(60)[0])
+
+
+def test_touching_clusters_in_many_dimensions_are_parted():
+    X, y = np.random.default_rng(0).normal(size=(3000, 12)), np.arange(3000) % 2
+    assert SNN().fit(X).n_clusters_ == 1
+    X[:, 0] += 5 * y
+    assert adjusted_rand_score(y, SNN().fit(X).complete_labels_) > 0.8

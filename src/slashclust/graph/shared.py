@@ -6,9 +6,11 @@ from numpy.typing import ArrayLike
 
 from slashclust.core.errors import InputError
 from slashclust.core.jit import inner, kernel
+from slashclust.core.simd import prefetch
 from slashclust.core.threads import map_chunks
 
 _OWNER = 1 << 44  # the weight of a list's own row: above any strength, so one sum also tells whether a pair is mutual
+_ALL, _LINKS, _NEW = range(3)  # which entries are compared: all, the mutual ones, or those of other rows' lists
 
 
 def shared_neighbor_graph(indices: ArrayLike, *, weighted: bool = False) -> sp.csr_array:
@@ -34,7 +36,7 @@ def shared_neighbor_graph(indices: ArrayLike, *, weighted: bool = False) -> sp.c
     array([2., 0., 2., 0.], dtype=float32)
     """
     lists = _checked_lists(np.asarray(indices))
-    strengths = as_links(*shared_strengths(lists, weighted=weighted), weighted)
+    strengths = link_strengths(lists, weighted)
     linked = strengths >= 0
     starts = np.append(0, np.cumsum(linked.sum(axis=1)))
     graph = sp.csr_array((strengths[linked], lists[linked], starts), shape=(len(lists), len(lists)))
@@ -42,17 +44,17 @@ def shared_neighbor_graph(indices: ArrayLike, *, weighted: bool = False) -> sp.c
     return graph
 
 
-def as_links(strengths: np.ndarray, mutual: np.ndarray, weighted: bool) -> np.ndarray:
-    """Turn `shared_strengths`, in place, into the values of `shared_neighbor_graph`, with -1 where there is no link."""
-    strengths += 1 if weighted else 2
-    strengths *= mutual
-    strengths -= 1
-    return strengths
+def link_strengths(indices: np.ndarray, weighted: bool) -> np.ndarray:
+    """The values of `shared_neighbor_graph`, laid out like `indices`, with -1 where there is no link."""
+    return _compare(indices, indices, weighted, _LINKS)[0]
 
 
-def shared_strengths(
-    indices: np.ndarray, *, weighted: bool = False, new: np.ndarray | None = None
-) -> tuple[np.ndarray, np.ndarray]:
+def new_link_strengths(lists: np.ndarray, indices: np.ndarray, weighted: bool) -> np.ndarray:
+    """What `link_strengths` would give the `lists` of new rows, were every entry mutual."""
+    return np.where(lists < 0, -1, _compare(lists, indices, weighted, _NEW)[0] + (not weighted))
+
+
+def shared_strengths(indices: np.ndarray, *, weighted: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """For each entry j of each row i's list, what the lists of i and j share, and whether j lists i too.
 
     Parameters
@@ -62,8 +64,6 @@ def shared_strengths(
     weighted : bool
         If False, count the shared neighbours. If True, sum (k + 1 - m)(k + 1 - n) over them, m and n being
         a neighbour's ranks in the two lists, from 1. The pair itself counts in neither case.
-    new : ndarray of shape (m, k), optional
-        Lists of the same n rows that belong to m other rows. The result is then for their entries, none mutual.
 
     Returns
     -------
@@ -71,19 +71,21 @@ def shared_strengths(
         Given for mutual and other entries alike; 0 for padding.
     mutual : bool ndarray of shape (n, k)
     """
-    indices = np.require(indices, np.int32, ["C", "W"])
+    return _compare(indices, indices, weighted, _ALL)
+
+
+def _compare(lists: np.ndarray, indices: np.ndarray, weighted: bool, mode: int) -> tuple[np.ndarray, np.ndarray]:
+    lists, indices = (np.require(rows, np.int32, ["C", "W"]) for rows in (lists, indices))
     count, k = indices.shape
-    lists = indices if new is None else np.require(new, np.int32, ["C", "W"])
-    strengths, mutual = np.zeros(lists.shape, np.float32), np.zeros(lists.shape, bool)
-    weights = np.arange(k, 0, -1) if weighted else np.ones(k, np.int64)
+    strengths, mutual = np.full(lists.shape, -1 if mode == _LINKS else 0, np.float32), np.zeros(lists.shape, bool)
+    weights = np.append(np.arange(k, 0, -1) if weighted else np.ones(k, np.int64), _OWNER)
     # With about k * k slots most hashes place a list without a collision, so a look-up needs no probing.
     bits = min(2 * (k + 1) ** 2 + 1024, count + 1).bit_length()
     first_multiplier = 1 << (32 - bits) if count < 1 << bits else 0x9E3779B1  # a slot for every row cannot collide
 
     def compare(start: int, stop: int) -> None:
-        keys, values = np.full(1 << bits, -1, np.int32), np.zeros(1 << bits, np.int64)
-        table = first_multiplier, 32 - bits, keys, values
-        _compare_lists(start, stop, lists, new is None, indices, weights, *table, strengths, mutual)
+        table = first_multiplier, 32 - bits, np.full(1 << bits, -1, np.int32), np.zeros(1 << bits, np.int64)
+        _compare_lists(start, stop, lists, indices, mode, weights, int(not weighted), *table, strengths, mutual)
 
     map_chunks(compare, len(lists), max(16, 2**21 // (k * k + 1)))
     return strengths, mutual
@@ -109,14 +111,24 @@ def _slot(row: int, multiplier: int, shift: int) -> np.uint32:
     return np.uint32(np.uint32(row * multiplier) >> shift)
 
 
+@inner
+def _rank_in(indices: np.ndarray, owner: int, row: int) -> int:
+    """The place of `row` in the owner's list, or -1."""
+    found = np.int32(0)
+    for place in range(indices.shape[1]):
+        found |= np.int32(place + 1) if indices[owner, place] == np.int32(row) else np.int32(0)
+    return int(found) - 1
+
+
 @kernel
 def _compare_lists(
     start: int,
     stop: int,
     lists: np.ndarray,
-    own: bool,
     indices: np.ndarray,
+    mode: int,
     weights: np.ndarray,
+    link_bonus: int,
     first_multiplier: int,
     shift: int,
     keys: np.ndarray,
@@ -129,22 +141,29 @@ def _compare_lists(
         multiplier = first_multiplier
         while True:
             collided = False
-            for place in range(k + own):
+            for place in range(k + (mode == _ALL)):
                 member = lists[row, place] if place < k else row
                 if member >= 0:
+                    for ahead in range(0, k, 16):
+                        prefetch(indices, member * k + ahead)
                     slot = _slot(member, multiplier, shift)
-                    collided |= keys[slot] >= 0 and keys[slot] != member
-                    keys[slot], values[slot] = member, weights[place] if place < k else _OWNER
+                    collided |= (keys[slot] >= 0) & (keys[slot] != member)
+                    keys[slot], values[slot] = member, weights[place]
             for place in range(0 if collided else k):
                 other = lists[row, place]
-                if other >= 0:
+                # A link is measured once, from its lower row, and written to both lists.
+                back = (_rank_in(indices, other, row) if other > row else -1) if mode == _LINKS else other
+                if back >= 0:
                     total = 0
                     for rank in range(k):
                         member = indices[other, rank]
                         slot = _slot(member, multiplier, shift)
                         total += (keys[slot] == member) * values[slot] * weights[rank]
-                    strengths[row, place], mutual[row, place] = total & (_OWNER - 1), total >= _OWNER
-            for place in range(k + own):
+                    if mode == _LINKS:
+                        strengths[row, place] = strengths[other, back] = total + link_bonus
+                    else:
+                        strengths[row, place], mutual[row, place] = total & (_OWNER - 1), total >= _OWNER
+            for place in range(k + 1):
                 slot = _slot(lists[row, place] if place < k else row, multiplier, shift)
                 keys[slot], values[slot] = -1, 0
             if not collided:

@@ -20,6 +20,7 @@ from slashclust.neighbors.sparse.frame import by_row
 _ROUNDING = 1e-5  # as a share of the greatest distance
 _DIAGONAL_ROUNDING = 1e-2  # the square root of a rounding error is much larger than the error
 _FARTHEST = 1e30
+_CANNOT_GROW = "rows cannot be added to precomputed distances: fit again on all of them"
 
 
 class _Pairs(NamedTuple):
@@ -66,8 +67,11 @@ class PrecomputedIndex:
         lists[own >= 0] = np.column_stack([own, lists[:, :-1]])[own >= 0]  # a row number is also packed at length 0
         return Neighbors(*unpack(lists))
 
+    def lists(self, k: int) -> Neighbors:
+        raise InputError(_CANNOT_GROW)
+
     def extended(self, X: Matrix, k: int) -> Extension:
-        raise InputError("rows cannot be added to precomputed distances: fit again on all of them")
+        raise InputError(_CANNOT_GROW)
 
 
 class PrecomputedSpace:

@@ -9,6 +9,13 @@ from slashclust.core.union_find import union
 from slashclust.snn.links import Links
 
 
+def count_links(strengths: np.ndarray, eps: float) -> np.ndarray:
+    """Each row's number of links of at least `eps`."""
+    counts = np.empty(len(strengths), np.int64)
+    _count_links(strengths, float(eps), counts)
+    return counts
+
+
 def join_cores(links: Links, eps: float, core: np.ndarray) -> np.ndarray:
     """For each core row, the lowest row that links of at least `eps` between core rows connect it to; else -1."""
     roots = np.arange(len(core), dtype=np.int32)
@@ -23,9 +30,25 @@ def strongest_core(links: Links, eps: float, core_labels: np.ndarray) -> np.ndar
     return labels
 
 
+def nearest_core(indices: np.ndarray, roots: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each of `rows`, its own root, or else that of the first core row in its list, or else -1."""
+    found = rows.astype(np.int32, order="C")
+    _follow_nearest(indices, roots, found.ravel())
+    return found
+
+
 def numbered(roots: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Labels from 0, largest cluster first, for rows that name their cluster by its root."""
     return largest_first(relabel(roots, np.cumsum(roots == np.arange(len(roots)), dtype=np.int32) - 1), counts)
+
+
+@kernel
+def _count_links(strengths: np.ndarray, eps: float, counts: np.ndarray) -> None:
+    for row in range(len(counts)):
+        count = 0
+        for place in range(strengths.shape[1]):
+            count += strengths[row, place] >= eps
+        counts[row] = count
 
 
 @kernel
@@ -38,6 +61,16 @@ def _join_cores(indices: np.ndarray, strengths: np.ndarray, eps: float, core: np
                     union(roots, row, other)
     for row in range(len(core)):
         roots[row] = roots[roots[row]] if core[row] else -1
+
+
+@kernel
+def _follow_nearest(indices: np.ndarray, roots: np.ndarray, rows: np.ndarray) -> None:
+    for item, row in enumerate(rows):
+        if row >= 0:
+            root, place = roots[row], 0
+            while root < 0 and place < indices.shape[1] and indices[row, place] >= 0:
+                root, place = roots[indices[row, place]], place + 1
+            rows[item] = root
 
 
 @kernel

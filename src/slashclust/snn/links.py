@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slashclust.graph.shared import as_links, shared_strengths
+from slashclust.core.labels import relabel
+from slashclust.core.rows import DistinctRows
+from slashclust.graph.shared import link_strengths, new_link_strengths
 from slashclust.neighbors import Neighbors
+from slashclust.neighbors.graph import for_input_rows
 
 
 class Links(NamedTuple):
@@ -34,11 +37,10 @@ class CopyLists:
         starts = np.append(0, np.cumsum(np.minimum(counts, k + 1)))
         lists, lengths = found
         if starts[-1] > count:
-            itself = np.arange(count, dtype=np.int32), np.zeros(count, np.float32)
-            with_self = Neighbors(*map(np.column_stack, zip(itself, found, strict=True)))
-            lists, lengths = _list_copies(with_self, starts, k + 1)
-            lists = np.repeat(lists, np.diff(starts), axis=0)
-            lists = lists[lists != np.arange(len(lists))[:, None]].reshape(len(lists), k)
+            capped = np.diff(starts)
+            copies = DistinctRows(starts[:-1], np.repeat(np.arange(count, dtype=np.int32), capped), capped)
+            lists, lengths = for_input_rows(copies, found, k)
+            lengths = lengths[starts[:-1]]
         reach = lengths[:, -1].copy() if k else np.zeros(count, np.float32)
         short = np.flatnonzero(np.isinf(reach))
         reach[short] = np.nan_to_num(lengths[short], posinf=0).max(axis=1, initial=0)
@@ -46,23 +48,21 @@ class CopyLists:
 
     def links(self, weighted: bool) -> Links:
         """The links of the distinct rows."""
-        strengths = as_links(*shared_strengths(self.lists, weighted=weighted), weighted)
+        strengths = link_strengths(self.lists, weighted)
         if len(self.lists) == len(self.reach):
             return Links(self.lists, strengths)
-        firsts = self.starts[:-1]
-        return Links(self._distinct(self.lists[firsts]), strengths[firsts])
+        firsts, owners = self.starts[:-1], np.repeat(np.arange(len(self.reach), dtype=np.int32), np.diff(self.starts))
+        return Links(relabel(self.lists[firsts], owners), strengths[firsts])
 
     def links_of_new(self, found: Neighbors, weighted: bool) -> Links:
         """The links that new rows would have, each on its own. A fitted row would list one that is within its reach."""
         lists, lengths = _list_copies(found, self.starts, self.lists.shape[1])
-        indices = self._distinct(lists)
-        strengths, _ = shared_strengths(self.lists, weighted=weighted, new=lists)
-        return Links(indices, as_links(strengths, lengths <= self.reach[indices], weighted))
-
-    def _distinct(self, copies: np.ndarray) -> np.ndarray:
-        if len(self.lists) == len(self.reach):
-            return copies
-        return (np.searchsorted(self.starts, copies, "right") - 1).astype(np.int32)
+        indices = lists
+        if len(self.lists) > len(self.reach):
+            indices = (np.searchsorted(self.starts, lists, "right") - 1).astype(np.int32)
+        strengths = new_link_strengths(lists, self.lists, weighted)
+        strengths[lengths > self.reach[indices]] = -1
+        return Links(indices, strengths)
 
 
 def _list_copies(found: Neighbors, starts: np.ndarray, k: int) -> Neighbors:

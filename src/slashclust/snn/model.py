@@ -20,6 +20,7 @@ from slashclust.snn.thresholds import (
     Rule,
     choose_core,
     choose_eps,
+    choose_eps_and_core,
     choose_noise,
     densities,
     greatest_strength,
@@ -207,15 +208,18 @@ class SNN(SharedNeighborClusterer):
             raise InputError(f"{name} is {getattr(self, name):g}, which no row can reach with {wanted} neighbours")
         if k < wanted:
             core, noise = (value and int(value * reachable / max(densest, 1)) for value in (core, noise))
-        if eps is None:
+        if eps is not None:
+            eps = self._fitted_eps("eps", eps, wanted)
+        elif core is None and density == "strong_links":
+            eps, core = choose_eps_and_core(links, self.weighted)
+        else:
             eps = choose_eps(
                 links.strengths, self.weighted, usual_share(k), core if density == "strong_links" else None
             )
-        else:
-            eps = self._fitted_eps("eps", eps, wanted)
         values = densities(links.strengths, density, eps)
         if core is None:
-            core = max(choose_core(values, density, k), noise or 0)
+            core = choose_core(values, density, k)
+        core = max(core, noise or 0)
         if noise is None:
             noise = 0 if density == "strong_links" else choose_noise(values, core)
         return Rule(bool(self.weighted), density, eps, core, noise), values

@@ -15,6 +15,7 @@ class Frame:
     """How a metric scales and shifts rows. The zeros stay zeros."""
 
     metric: str
+    width: int
     unit: float  # Euclidean only: the power of two that values are divided by
     shifted: np.ndarray  # Euclidean only: the columns without a zero, which may hide a small spread on a large offset
     shifts: np.ndarray
@@ -22,15 +23,15 @@ class Frame:
     @classmethod
     def fit(cls, X: sp.csr_array, metric: str) -> "Frame":
         if metric != "euclidean":
-            return cls(metric, 1.0, np.empty(0, np.int64), np.empty(0))
+            return cls(metric, X.shape[1], 1.0, np.empty(0, np.int64), np.empty(0))
         first = X.indices[: X.indptr[1]]
         first = first[X.data[: len(first)] != 0]
         within = np.isin(X.indices, first) & (X.data != 0)
         columns, counts = np.unique(X.indices[within], return_counts=True)
         full = columns[counts == X.shape[0]].astype(np.int64)
         shifts = X.data[np.isin(X.indices, full)].reshape(X.shape[0], len(full)).min(axis=0).astype(float)
-        spread = np.abs(cls(metric, 1.0, full, shifts)._shift(X).data).max(initial=0.0)
-        return cls(metric, 2.0 ** max(int(np.frexp(spread)[1]) - 1, -1000), full, shifts)
+        spread = np.abs(cls(metric, X.shape[1], 1.0, full, shifts)._shift(X).data).max(initial=0.0)
+        return cls(metric, X.shape[1], 2.0 ** max(int(np.frexp(spread)[1]) - 1, -1000), full, shifts)
 
     def place(self, X: np.ndarray | sp.csr_array) -> sp.csr_array:
         """Rows as float32 without stored zeros. A row that the metric cannot measure is empty."""

@@ -28,6 +28,8 @@ _GRAPH_WIDTH = 15  # the part of each list that guides a step, and the least tha
 
 def search_all(points: Points, k: int, exact: bool, rough: bool, seed: int) -> np.ndarray:
     """The packed list of each row's `k` nearest others."""
+    if k == 0 or len(points) == 0:
+        return empty_lists(len(points), k)
     table, everyone = points.table(), np.arange(len(points))
     work = _exact_work(points)
     if exact or work <= _EXACT_WORK or len(points) <= 2 * max(_CELL_SIZE, k):

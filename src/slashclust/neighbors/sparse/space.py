@@ -11,7 +11,7 @@ from slashclust.core.rows import DistinctRows, group_by_hash, scrambled
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists, unpack
 from slashclust.core.validate import Matrix, rows_per_chunk
-from slashclust.neighbors.space import Extension, Neighbors, no_neighbors
+from slashclust.neighbors.space import Extension, Neighbors
 from slashclust.neighbors.sparse.bits import Bitmaps, BitRows, word_count
 from slashclust.neighbors.sparse.frame import Frame, by_row, entry_hashes
 from slashclust.neighbors.sparse.search import search_all
@@ -37,10 +37,13 @@ class SparseIndex:
             lists[np.diff(X.indptr) == 0] = empty_lists(1, k)
         return Neighbors(*unpack(lists))
 
+    def lists(self, k: int) -> Neighbors:
+        _, points, _ = _read(self._held(), self.frame)
+        return Neighbors(*unpack(search_all(points, k, exact=False, rough=True, seed=0)))
+
     def extended(self, X: Matrix, k: int) -> Extension:
-        held = self.table.matrix(len(self.vocabulary))
-        count = held.shape[0]
-        old = sp.csr_array((held.data, self.vocabulary[held.indices], held.indptr), shape=(count, X.shape[1]))
+        old = self._held()
+        count = old.shape[0]
         vocabulary, points, rows = _read(sp.vstack([old, self.frame.place(X)], "csr"), self.frame)
         kept = rows.inverse[:count]
         rows = rows.reordered(np.append(kept, np.setdiff1d(np.arange(len(rows)), kept)))
@@ -51,6 +54,11 @@ class SparseIndex:
         else:
             lists = table.nearest(points.take(added), added, k)
         return Extension(SparseIndex(self.frame, vocabulary, table), rows.inverse[count:], Neighbors(*unpack(lists)))
+
+    def _held(self) -> sp.csr_array:
+        """The placed rows, in the input's columns."""
+        held = self.table.matrix(len(self.vocabulary))
+        return sp.csr_array((held.data, self.vocabulary[held.indices], held.indptr), (held.shape[0], self.frame.width))
 
 
 class SparseSpace:
@@ -63,8 +71,6 @@ class SparseSpace:
         self._points: Any = points.take(self.rows.source)
 
     def search(self, k: int, *, exact: bool = False, rough: bool = False) -> Neighbors:
-        if k == 0 or not len(self.rows):
-            return no_neighbors(len(self.rows), k)
         return Neighbors(*unpack(search_all(self._points, k, exact, rough, self._seed)))
 
     def lengths(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -90,7 +96,7 @@ def _read(X: Matrix, frame: Frame) -> tuple[np.ndarray, Any, DistinctRows]:
         vocabulary, filled = np.flatnonzero(X.any(axis=0)), np.count_nonzero(X)
     else:
         vocabulary, filled = _used_columns(X), X.nnz
-    if frame.metric == "jaccard" and word_count(len(vocabulary)) <= 4 + 2 * filled / X.shape[0]:
+    if frame.metric == "jaccard" and word_count(len(vocabulary)) <= 4 + 2 * filled / max(X.shape[0], 1):
         bits = _bit_rows(X, vocabulary)
         return vocabulary, bits, _distinct_bits(bits)
     terms = _term_rows(frame.place(X) if isinstance(X, np.ndarray) else X, vocabulary, frame.metric)
@@ -150,7 +156,7 @@ def _distinct_terms(points: TermRows, keep_empty: bool) -> DistinctRows:
         X = points.matrix()
         return np.diff((X[firsts] != X[seconds]).indptr) == 0
 
-    hashes = np.concatenate(map_chunks(hash_rows, len(points), 1024))
+    hashes = np.concatenate([np.empty(0, np.uint64), *map_chunks(hash_rows, len(points), 1024)])
     return group_by_hash(hashes, are_equal, None if keep_empty else np.diff(points.starts) > 0)
 
 
@@ -161,7 +167,7 @@ def _distinct_bits(points: BitRows) -> DistinctRows:
     def hash_rows(start: int, stop: int) -> np.ndarray:
         return scrambled(words[start:stop] ^ salts).sum(axis=1)
 
-    hashes = np.concatenate(map_chunks(hash_rows, len(words), 2048))
+    hashes = np.concatenate([np.empty(0, np.uint64), *map_chunks(hash_rows, len(words), 2048)])
     return group_by_hash(
         hashes, lambda firsts, seconds: (words[firsts] == words[seconds]).all(axis=1), points.sizes > 0
     )
