@@ -69,7 +69,9 @@ def fit_cells(codes: np.ndarray, rows: np.ndarray, seed: int) -> Cells:
         return _with_centres(codes, rows.astype(np.int32), np.array([0, len(rows)]), seed)
     sample = rows[np.random.default_rng(seed).choice(len(rows), len(rows) // _THINNING, replace=False)]
     draft = _with_centres(codes, *fit_curve(codes, sample, 13 * CELL_SIZE // (8 * _THINNING)), seed)
-    return group_into_cells(codes, rows, draft.assign(codes, rows), seed)
+    for _ in range(2 if draft.coarser is None else 1):  # a second round repays itself while cells are few
+        draft = group_into_cells(codes, rows, draft.assign(codes, rows), seed)
+    return draft
 
 
 def group_into_cells(codes: np.ndarray, rows: np.ndarray, cell_of: np.ndarray, seed: int) -> Cells:
