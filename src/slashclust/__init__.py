@@ -12,10 +12,14 @@ _HOMES = {
     "JarvisPatrick": "snn",
     "SLASH": "slash",
     "SNN": "snn",
+    "Table": "columns",
     "assess": "tendency",
+    "describe": "report",
     "knn_graph": "neighbors",
+    "shared_neighbor_graph": "graph.shared",
+    "write_report": "report",
 }
-_MODULES = ("datasets", "hilbert", "metrics")
+_MODULES = ("datasets", "hilbert", "metrics", "plot", "slash")
 
 __all__ = [*_HOMES, *_MODULES]
 

@@ -56,6 +56,18 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def as_weights(sample_weight: Any, count: int) -> np.ndarray:
+    """One weight for each of `count` rows; None gives ones."""
+    weights = np.ones(count) if sample_weight is None else np.asarray(sample_weight, float)
+    if weights.shape != (count,):
+        raise InputError(f"sample_weight must have one value for each of the {count} rows, not shape {weights.shape}")
+    if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
+        raise InputError(f"sample_weight must be finite and not negative, but is {weights[bad[0]]} at row {bad[0]}")
+    if not weights.any():
+        raise InputError("every sample_weight is zero")
+    return weights
+
+
 def as_seed(random_state: Any) -> int:
     """One integer seed from a scikit-learn `random_state`."""
     return int(check_random_state(random_state).randint(2**31 - 1))

@@ -1,0 +1,147 @@
+"""The tree over the leaves, and its cuts. None of this needs the rows, so a fitted model can be cut again."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from slashclust.core.errors import InputError
+from slashclust.core.labels import compact, intersect, largest_first
+from slashclust.core.union_find import components
+from slashclust.graph.agglomerate import agglomerate
+from slashclust.graph.weighted import Graph, contract
+
+# Each layer's effective number of clusters, as a multiple of the chosen layer's.
+_LAYER_STEPS = (12, 4, 2.2, 1.45, 0.72, 0.5, 0.2)
+_REAL_LINK = 1e-3  # the least share of a small cluster's volume that ties it to another
+
+
+@dataclass(frozen=True)
+class Leaves:
+    """Small groups of rows that no cut divides."""
+
+    graph: Graph
+    masses: np.ndarray  # the weight of each leaf's rows, outliers apart
+    pieces: np.ndarray
+    clusters: np.ndarray
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """A tree and its layers, as labels for the leaves."""
+
+    tips: np.ndarray  # each leaf's place in `linkage`; leaves under the least cluster size share one
+    linkage: np.ndarray
+    layers: np.ndarray  # (layers, leaves), fine to coarse
+    chosen: int
+    is_stray: np.ndarray  # leaves of a cluster that is too small, and has no real link to another
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.layers[self.chosen]
+
+    @property
+    def id_count(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def renamed(self, ids: np.ndarray) -> "Hierarchy":
+        """The same, with `ids` for the clusters of the chosen layer."""
+        layers = self.layers.copy()
+        layers[self.chosen] = ids[self.labels]
+        return replace(self, layers=layers)
+
+
+def default_least_size(masses: np.ndarray) -> float:
+    """Five rows, or fewer in tiny data. Weights under 1 are read as shares, not as counts."""
+    unit = min(1.0, float(np.median(masses)))
+    return unit * float(np.clip(masses.sum() / unit // 10, 2, 5))
+
+
+def build_hierarchy(leaves: Leaves, n_clusters: int | None, least: float) -> Hierarchy:
+    """Cut into `n_clusters`, or else the leaves' own clusters, with every cluster of every layer weighing `least`."""
+    clusters = _absorb_small(leaves.graph, leaves.masses, leaves.clusters, least)
+    sizes = np.bincount(clusters, leaves.masses)
+    if sizes.max() < least:
+        clusters, sizes = np.zeros_like(clusters), sizes.sum(keepdims=True)
+    is_stray = sizes[clusters] < min(least, sizes.max())
+    masses = np.where(is_stray, 0, leaves.masses)
+    clusters = _adopt(leaves.graph, clusters, sizes < min(least, sizes.max()), sizes.argmax())
+    pieces = _absorb_small(leaves.graph, masses, intersect(leaves.pieces, clusters), least, clusters)
+    tips = _absorb_small(leaves.graph, masses, np.arange(len(masses), dtype=np.int32), least, pieces)
+
+    first_leaves = np.unique(tips, return_index=True)[1]
+    if n_clusters is not None and n_clusters > len(first_leaves):
+        raise TooManyClusters(
+            f"n_clusters is {n_clusters}, but the tree has only {len(first_leaves)} groups of at least {least:g} rows"
+        )
+    linkage = agglomerate(contract(leaves.graph, tips), [pieces[first_leaves], clusters[first_leaves]])
+    chosen = len(first_leaves) - (n_clusters or clusters.max() + 1)
+    merge_counts = _layer_merge_counts(linkage, np.bincount(tips, masses), chosen)
+    layers = [largest_first(_after_merges(linkage, merges)[tips], masses) for merges in merge_counts]
+    return Hierarchy(tips, linkage, np.array(layers), merge_counts.index(chosen), is_stray)
+
+
+class TooManyClusters(InputError):
+    """More clusters were asked for than the tree has tips."""
+
+
+def _after_merges(linkage: np.ndarray, merges: int) -> np.ndarray:
+    tips = len(linkage) + 1
+    return compact(components(tips + merges, linkage[:merges, :2].ravel(), tips + np.arange(merges).repeat(2))[:tips])
+
+
+def _layer_merge_counts(linkage: np.ndarray, masses: np.ndarray, chosen: int) -> list[int]:
+    shares = (masses / masses.sum()).tolist()
+    squares = [sum(share**2 for share in shares)]
+    for first, second in linkage[:, :2].astype(int).tolist():
+        shares.append(shares[first] + shares[second])
+        squares.append(squares[-1] + 2 * shares[first] * shares[second])
+    log_squares = np.log(squares)
+    nearest = (np.abs(log_squares - log_squares[chosen] + np.log(step)).argmin() for step in _LAYER_STEPS)
+    return sorted({int(chosen), *(int(merges) for merges in nearest if merges < len(linkage))})
+
+
+def _strongest(links: sp.coo_array, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each node that has a usable link, and the other end of its strongest."""
+    order = np.flatnonzero(usable)[np.argsort(-links.data[usable], kind="stable")]
+    nodes, first = np.unique(links.row[order], return_index=True)
+    return nodes, links.col[order[first]]
+
+
+def _absorb_small(
+    graph: Graph, masses: np.ndarray, labels: np.ndarray, least: float, within: np.ndarray | None = None
+) -> np.ndarray:
+    """Merge each cluster under `least` into the one that it links to most.
+
+    With `within`, a coarser labelling, it stays in its label and always finds a home. Without, it needs a real link.
+    """
+    while (is_small := (sizes := np.bincount(labels, masses)) < least).any():
+        contracted = contract(graph, labels)
+        links = contracted.matrix().tocoo()
+        if within is None:
+            allowed = links.data > _REAL_LINK * contracted.volumes[links.row]
+            small, hosts = _strongest(links, is_small[links.row] & allowed)
+        else:
+            parents = np.empty(len(sizes), np.int32)
+            parents[labels] = within
+            small, hosts = _strongest(links, is_small[links.row] & (parents[links.row] == parents[links.col]))
+            if not len(small):
+                largest = np.empty(parents.max() + 1, np.int32)
+                largest[parents[np.argsort(sizes, kind="stable")]] = np.argsort(sizes, kind="stable")
+                small = np.flatnonzero(is_small & (largest[parents] != np.arange(len(sizes))))
+                hosts = largest[parents[small]]
+        if not len(small):
+            break
+        labels = compact(components(len(sizes), small, hosts))[labels]
+    return labels
+
+
+def _adopt(graph: Graph, clusters: np.ndarray, is_stray: np.ndarray, largest: int) -> np.ndarray:
+    """Give each stray cluster to the full one that it links to most, however faintly."""
+    if not is_stray.any():
+        return clusters
+    links = contract(graph, clusters).matrix().tocoo()
+    homes = np.where(is_stray, largest, np.arange(len(is_stray)))
+    strays, hosts = _strongest(links, is_stray[links.row] & ~is_stray[links.col])
+    homes[strays] = hosts
+    return compact(homes)[clusters]

@@ -1,0 +1,176 @@
+"""From neighbour lists to weighted links, and the local measures that later stages judge boundaries by."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slashclust.core.jit import kernel
+from slashclust.core.threads import map_chunks
+from slashclust.graph.shared import shared_strengths
+from slashclust.graph.weighted import Graph, from_lists
+from slashclust.neighbors import Neighbors
+
+LINKS = 24  # for each row
+CANDIDATES = 40  # that the links are chosen from
+_HUB_POWER = 0.75
+_SHARING_POWER = 0.25
+_DECAY = 0.75
+_ROOT = 0.85
+FAINTEST = 1e-6  # the weight of a link far longer than its ends' reach
+_CHUNK = 4096
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What each row's own neighbour list says about the data around it."""
+
+    radius: np.ndarray  # mean length to the nearest rows, as many as there are links
+    reach: np.ndarray  # mean length to the nearest two fifths of those
+    thinness: np.ndarray  # an estimate of 1 / intrinsic dimension
+
+
+@dataclass(frozen=True)
+class Links:
+    """Each row's links, best first. Row -1 at weight 0 fills a short list."""
+
+    neighbors: np.ndarray
+    weights: np.ndarray
+    sharing: np.ndarray  # the rank-weighted share of neighbours that a link's ends have in common, from 0 to 1
+    mutual: np.ndarray
+    densest: np.ndarray  # each row's candidate of least radius
+
+
+def link_count(rows: int) -> int:
+    """Fewer links in small data, where a full list would span several clusters."""
+    return max(1, min(LINKS, rows - 1, max(4, int(_ROOT * rows**0.5))))
+
+
+def candidate_count(rows: int) -> int:
+    return max(1, min(rows - 1, link_count(rows) * CANDIDATES // LINKS))
+
+
+def reach_count(rows: int) -> int:
+    return max(1, link_count(rows) * 10 // LINKS)
+
+
+def survey(lengths: np.ndarray, rows: int) -> Surroundings:
+    """Measure each row's surroundings from the lengths in its list, in data of so many `rows`."""
+    radius, reach, growth = (np.empty(len(lengths), np.float32) for _ in range(3))
+    far = lengths.shape[1]
+    near = max(1, far // 2)
+    map_chunks(
+        _measure, len(lengths), _CHUNK, lengths, link_count(rows), reach_count(rows), near, radius, reach, growth
+    )
+    # Rows that differ by less than the search resolves are at length 0.
+    least = reach.min(where=reach > 0, initial=max(radius.max(), np.finfo(np.float32).tiny))
+    thinness = np.clip(np.log(growth) / np.float32(np.log(max(far, 2) / near)), 0, 1.5)
+    return Surroundings(np.maximum(radius, least), np.maximum(reach, least), thinness)
+
+
+def choose_links(found: Neighbors, around: Surroundings) -> Links:
+    """Choose each row's links from its candidates, and weigh them.
+
+    A hub is near everything, so candidates are ranked by length relative to their own radius. The weight falls with
+    length relative to both ends' reach: hardly at all in many dimensions, where lengths are alike, and fast in few.
+    """
+    count = len(found.indices)
+    k = link_count(count)
+    neighbors, weights = np.empty((count, k), np.int32), np.empty((count, k), np.float32)
+    densest = np.empty(count, np.int32)
+    scales = np.column_stack([around.radius**-_HUB_POWER, 1 / around.reach])
+
+    def choose(start: int, stop: int) -> None:
+        _rerank(start, stop, *found, scales, np.empty(found.indices.shape[1], np.int32), neighbors, weights, densest)
+        weights[start:stop] = fade(weights[start:stop])
+
+    map_chunks(choose, count, _CHUNK)
+    return weigh_links(neighbors, weights, densest)
+
+
+def fade(stretches: np.ndarray) -> np.ndarray:
+    """The weights of links from their squared lengths, each divided by the reach of both ends."""
+    return np.exp(np.maximum(stretches * np.float32(-_DECAY), np.float32(np.log(FAINTEST))))
+
+
+def weigh_links(neighbors: np.ndarray, weights: np.ndarray, densest: np.ndarray) -> Links:
+    """Scale the links' weights, in place, by how many neighbours each link's ends share."""
+    k = neighbors.shape[1]
+    sharing, mutual = shared_strengths(neighbors, weighted=True)
+
+    def weigh(start: int, stop: int) -> None:
+        shares = sharing[start:stop]
+        shares *= np.float32(6 / (k * (k + 1) * (2 * k + 1)))
+        weights[start:stop] *= np.sqrt(np.sqrt(shares + np.float32(1e-3))) * (neighbors[start:stop] >= 0)
+
+    map_chunks(weigh, len(neighbors), _CHUNK)
+    return Links(neighbors, weights, sharing, mutual, densest)
+
+
+def row_graph(links: Links, masses: np.ndarray) -> Graph:
+    """The undirected graph of the links. A row of many copies is mostly tied to itself."""
+    graph = from_lists(links.neighbors, links.weights, links.mutual)
+    if masses.min() < masses.max():
+        roots = np.sqrt(masses / masses.mean()).astype(np.float32)
+        own_volumes = graph.volumes * roots**2
+        np.multiply(graph.weights, np.repeat(roots, np.diff(graph.starts)) * roots[graph.targets], out=graph.weights)
+        np.maximum(graph.weights, np.finfo(np.float32).tiny, out=graph.weights)
+        np.maximum(own_volumes, graph.matrix().sum(axis=1), out=graph.volumes)
+    np.maximum(graph.volumes, FAINTEST**2, out=graph.volumes)
+    return graph
+
+
+@kernel
+def _measure(
+    start: int,
+    stop: int,
+    lengths: np.ndarray,
+    k: int,
+    inner_k: int,
+    near: int,
+    radius: np.ndarray,
+    reach: np.ndarray,
+    growth: np.ndarray,
+) -> None:
+    for row in range(start, stop):
+        total, length, halfway = 0.0, 0.0, 0.0
+        for rank in range(lengths.shape[1]):
+            if lengths[row, rank] < np.inf:  # a short list repeats its last length
+                length = lengths[row, rank]
+            total += length
+            if rank + 1 == inner_k:
+                reach[row] = total / inner_k
+            if rank + 1 == k:
+                radius[row] = total / k
+            if rank + 1 == near:
+                halfway = length
+        growth[row] = length / halfway if halfway > 0 else 1.0
+
+
+@kernel
+def _rerank(
+    start: int,
+    stop: int,
+    indices: np.ndarray,
+    lengths: np.ndarray,
+    scales: np.ndarray,
+    keys: np.ndarray,
+    neighbors: np.ndarray,
+    stretches: np.ndarray,
+    densest: np.ndarray,
+) -> None:
+    for row in range(start, stop):
+        densest[row], greatest = row, np.float32(0)
+        for rank in range(len(keys)):
+            other = indices[row, rank]
+            # The low bits hold the rank, so that no two keys tie.
+            keys[rank] = (np.float32(lengths[row, rank] * scales[other, 0]).view(np.int32) & ~63) | rank
+            if other >= 0 and scales[other, 0] > greatest:
+                densest[row], greatest = other, scales[other, 0]
+        for rank in range(len(keys)):
+            key, place = keys[rank], np.int32(0)
+            for rival in range(len(keys)):  # counting has no branches to mispredict, unlike sorting
+                place = np.int32(place + (keys[rival] < key))
+            if place < neighbors.shape[1]:
+                other, length = indices[row, rank], lengths[row, rank]
+                neighbors[row, place] = other
+                stretches[row, place] = (length * scales[row, 1]) * (length * scales[other, 1])

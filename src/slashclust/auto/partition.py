@@ -1,0 +1,55 @@
+"""The cut: from the rows' links to clusters and outliers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from slashclust.auto.links import Links, Surroundings
+from slashclust.auto.outliers import background, fences
+from slashclust.auto.scales import small_groups, sweep_scales
+from slashclust.auto.seams import join_seams, tally
+from slashclust.core.labels import intersect
+from slashclust.graph.moves import move_nodes
+from slashclust.graph.weighted import Graph, contract
+
+_LEAVES = 2000
+_LEAVES_PER_PIECE = 8
+
+
+class Partition(NamedTuple):
+    """Three nested labellings of the rows, coarse to fine, and each cluster's median and greatest log reach."""
+
+    clusters: np.ndarray
+    pieces: np.ndarray  # the clusters before their seams were closed
+    leaves: np.ndarray
+    medians: np.ndarray
+    fences: np.ndarray  # -inf for background scatter
+
+
+def partition(links: Links, graph: Graph, around: Surroundings, masses: np.ndarray) -> Partition:
+    """Choose a scale, polish its boundaries row by row, and close those that are only seams."""
+    groups = small_groups(graph)
+    scales = sweep_scales(contract(graph, groups))
+    best = max(scales, key=lambda scale: scale.score)
+    pieces = move_nodes(graph, best.labels[groups], best.resolution, sweeps=4)
+    sums = tally(links, pieces, sparsity(np.log(around.radius), links, around, masses), around.thinness)
+    clusters = join_seams(sums, np.bincount(pieces, graph.volumes))[pieces]
+
+    most_leaves = max(_LEAVES, _LEAVES_PER_PIECE * (pieces.max() + 1))
+    fine = next((scale for scale in scales if scale.labels.max() < most_leaves), best)
+    log_reach = np.log(around.reach)
+    usual, fence = fences(clusters, log_reach)
+    fence[background(clusters, usual, links.densest, masses)] = -np.inf
+    return Partition(clusters, pieces, intersect(fine.labels[groups], pieces), usual, fence)
+
+
+def sparsity(log_radius: np.ndarray, links: Links, around: Surroundings, masses: np.ndarray) -> np.ndarray:
+    """The log of the radius that each row would have if the copies around it were spread out."""
+    if masses.min() == masses.max():
+        return log_radius
+    nearby = links.neighbors[:, :8]
+    log_masses = np.log(masses)
+    crowding = (log_masses + np.where(nearby >= 0, log_masses[nearby], log_masses[:, None]).sum(axis=1)) / (
+        nearby.shape[1] + 1
+    )
+    return log_radius - np.median(around.thinness) * crowding

@@ -1,0 +1,101 @@
+"""All that a fit learns about the distinct rows, before the number and size of clusters are settled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from slashclust.auto.hierarchy import Leaves
+from slashclust.auto.links import Links, Surroundings, row_graph
+from slashclust.auto.partition import partition
+from slashclust.core.labels import compact
+from slashclust.graph.weighted import Graph, contract
+
+VOTERS = 10
+_DENSE_COPIES = 5  # a row with this many copies is no outlier, however far the next row is
+_MOST_BRIDGES = 50_000
+
+
+class Standing(NamedTuple):
+    """Where each of some distinct rows stands among the clusters."""
+
+    leaf: np.ndarray  # an outlier has the leaf of its nearest other row
+    is_outlier: np.ndarray
+    reach: np.ndarray  # as in `Surroundings`
+    voters: np.ndarray  # its best few links, whose labels give its probability
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The leaves, and each distinct row's standing."""
+
+    leaves: Leaves
+    usual_reach: np.ndarray  # by leaf: the median in its cluster
+    farthest_reach: np.ndarray  # by leaf: past this, a row is an outlier
+    rows: Standing
+
+
+def find_structure(
+    links: Links,
+    around: Surroundings,
+    masses: np.ndarray,
+    attach: Callable[[np.ndarray], np.ndarray],
+    lengths: Callable[[np.ndarray, np.ndarray], np.ndarray] | None,
+    single_rows: bool,
+) -> Structure:
+    """Cluster the rows. `attach` fills in labels of -1, `lengths` measures pairs, and `single_rows` makes each row a leaf."""
+    graph = row_graph(links, masses)
+    found = partition(links, graph, around, masses)
+    is_outlier = np.log(around.reach) > found.fences[found.clusters]
+    is_outlier &= masses < _DENSE_COPIES * np.median(masses)
+    is_outlier |= links.neighbors[:, 0] < 0
+    is_outlier &= not is_outlier.all()
+    inliers = np.flatnonzero(~is_outlier)
+    host = attach(np.where(is_outlier, -1, np.arange(len(masses), dtype=np.int32)))
+    host[host < 0] = inliers[0]
+    leaf = compact(host if single_rows else found.leaves[host])
+
+    centres = best_rows(leaf[inliers], graph.volumes[inliers], inliers)
+    clusters, leaf_graph = found.clusters[centres], contract(graph, leaf)
+    ties = leaf_graph.matrix()
+    if lengths is not None:
+        ties = ties + _bridges(compact(clusters), leaf_graph.volumes, centres, lengths)
+    leaves = Leaves(
+        Graph.from_matrix((ties + ties.T) / 2, leaf_graph.volumes),
+        np.bincount(leaf, masses * ~is_outlier),
+        compact(found.pieces[centres]),
+        compact(clusters),
+    )
+    voters = np.full((len(masses), VOTERS), -1, np.int32)
+    voters[:, : links.neighbors.shape[1]] = links.neighbors[:, :VOTERS]
+    standing = Standing(leaf, is_outlier, around.reach, voters)
+    return Structure(leaves, np.exp(found.medians[clusters]), np.exp(found.fences[clusters]), standing)
+
+
+def best_rows(labels: np.ndarray, merits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each label, the last of its `rows` of greatest merit."""
+    best = np.zeros(labels.max() + 1)
+    np.maximum.at(best, labels, merits)
+    winners, chosen = merits == best[labels], np.empty(len(best), np.int32)
+    chosen[labels[winners]] = rows[winners]
+    return chosen
+
+
+def _bridges(
+    clusters: np.ndarray,
+    volumes: np.ndarray,
+    centres: np.ndarray,
+    lengths: Callable[[np.ndarray, np.ndarray], np.ndarray],
+) -> sp.coo_array:
+    """Very faint links between the clusters' centres, so that clusters with no real link merge nearest first."""
+    sizes = np.bincount(clusters, volumes)
+    leaves = best_rows(clusters, volumes, np.arange(len(clusters)))
+    largest = np.argsort(-sizes, kind="stable")[: max(1, _MOST_BRIDGES // len(sizes))]
+    firsts, seconds = np.nonzero(np.arange(len(sizes))[:, None] != largest)
+    seconds = largest[seconds]
+    apart = np.maximum(lengths(centres[leaves[firsts]], centres[leaves[seconds]]), 1e-30, dtype=float)
+    closeness = (apart.min(initial=1e30) / apart) ** 2
+    weights = np.maximum(1e-10 * closeness * sizes[firsts] * sizes[seconds] / sizes.sum(), 1e-30)
+    return sp.coo_array((weights, (leaves[firsts], leaves[seconds])), shape=(len(clusters), len(clusters)))

@@ -1,0 +1,1 @@
+"""Graphs over rows or groups of rows."""

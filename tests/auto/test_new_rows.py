@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from sklearn.datasets import load_digits, make_blobs
+from sklearn.metrics import adjusted_rand_score as ari
+
+from slashclust import AutoCluster
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_predict_agrees_with_the_fit_and_ignores_the_batch(form):
+    X, y = load_digits(return_X_y=True)
+    held = np.arange(len(X)) % 5 == 0
+    model = AutoCluster().fit(form(X[~held]))
+    predicted = model.predict(form(X[held]))
+    assert ari(y[held], predicted) > ari(y[~held], model.labels_) - 0.05
+    assert [model.predict(form(row[None]))[0] for row in X[held][:30]] == predicted[:30].tolist()
+    assert np.array_equal(model.predict(form(X[~held])), model.labels_)
+
+
+def test_a_far_row_is_an_outlier():
+    X, _ = make_blobs(600, n_features=10, random_state=0)
+    assert AutoCluster().fit(X).predict([X[0] + 50, X[0] * 1e12]).tolist() == [-1, -1]
+
+
+@pytest.mark.parametrize("first_call", ["fit", "partial_fit"])
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_partial_fit_keeps_ids_and_finds_new_clusters(first_call, form):
+    X, y = make_blobs([500, 600, 700, 900], n_features=20, random_state=0)
+    early = (y < 3) & (np.arange(len(y)) < 1800)
+    model = getattr(AutoCluster(), first_call)(form(X[early]))
+    ids = dict(zip(y[early], model.labels_, strict=True)) | {3: 3}
+    for batch in np.array_split(np.flatnonzero(~early), 12):
+        model.partial_fit(form(X[batch]))
+        assert (model.complete_labels_ == [ids[label] for label in y[batch]]).all()
+    assert (model.predict(form(X)) == [ids[label] for label in y]).mean() > 0.99
+
+
+def test_partial_fit_takes_rows_one_at_a_time():
+    X, y = make_blobs(120, n_features=8, random_state=0)
+    model = AutoCluster()
+    for row in X:
+        assert len(model.partial_fit([row]).labels_) == 1
+    assert ari(y, model.predict(X)) > 0.95
