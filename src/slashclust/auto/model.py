@@ -163,8 +163,9 @@ class AutoCluster(Clusterer):
         links, kept = choose_links(found, around), found if streaming else None
         del found  # the largest arrays of a fit
         attach = partial(attach_outliers, space)
+        lengths = None if self.metric_ == "precomputed" else space.lengths
         self.structure_, self.hierarchy_ = self._cluster(
-            partial(find_structure, links, around, self.masses_, attach, space.lengths), self.masses_
+            partial(find_structure, links, around, self.masses_, attach, lengths), self.masses_
         )
         self.stream_ = kept and start_stream(kept, self.hierarchy_.id_count)
         self.index_ = space.index()
@@ -242,6 +243,8 @@ def _check_sizes(n_clusters: int | None, min_cluster_size: int | None) -> None:
 def _cut(structure: Structure, masses: np.ndarray, n_clusters: int | None, min_cluster_size: int | None) -> Hierarchy:
     _check_sizes(n_clusters, min_cluster_size)
     if min_cluster_size is not None:
+        if min_cluster_size > masses.sum():
+            raise InputError(f"min_cluster_size is {min_cluster_size}, but there are only {masses.sum():g} rows")
         return build_hierarchy(structure.leaves, n_clusters, min_cluster_size)
     try:
         return build_hierarchy(structure.leaves, n_clusters, default_least_size(masses))
