@@ -58,7 +58,7 @@ def _split(X: np.ndarray, rows: np.ndarray, settings: Settings) -> np.ndarray | 
     least = max(
         given * count / (1 if given < 1 else len(rows)), _LEAST_PIECE, settings.outlier_size * count / len(rows)
     )
-    if count < 2 * least or not (widths := promising_widths(X, rows, settings.seed)):
+    if count < 2 * least or not (widths := promising_widths(X, rows)):
         return None
     frame = fit_frame(X, rows, settings.seed)
     sample = frame.project(X, rows[:count])
