@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-embed lint
+.PHONY: demo test test-embed fuzz lint
 
 demo: $(VENV)/.base
 	$(BIN)/slashclust demo
@@ -13,6 +13,9 @@ test: $(VENV)/.test
 # Apart from `test`, because it installs PyTorch and downloads a model.
 test-embed: $(VENV)/.test $(VENV)/.embed
 	$(BIN)/pytest -m embed
+
+fuzz: $(VENV)/.test
+	SLASHCLUST_MUTATIONS=50000 $(BIN)/pytest -k mutated
 
 lint: $(VENV)/.lint $(VENV)/.test
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from slashclust.core.errors import InputError
+from slashclust.core.forks import where_polars_runs
 from slashclust.core.validate import Matrix, as_matrix, resolve_metric
 
 if TYPE_CHECKING:
@@ -43,7 +44,21 @@ def as_table(X: Any, metric: str = "auto") -> "Table":
 
 def coordinates(X: Any, metric: str = "auto") -> Matrix:
     """The validated matrix for an array, a sparse matrix or a table."""
-    return as_matrix(as_table(X, metric).matrix if is_table(X) and metric != "precomputed" else X)
+    return _modelled(X, metric)[0]
+
+
+def _modelled(X: Any, metric: str) -> tuple[Matrix, "ColumnModel | None"]:
+    if not is_table(X) or metric == "precomputed":
+        return as_matrix(X), None
+    from slashclust.columns import Table
+
+    matrix, model = (X.matrix, X.model) if isinstance(X, Table) else where_polars_runs(_model_frame, X, metric)
+    return as_matrix(matrix), model
+
+
+def _model_frame(frame: Any, metric: str) -> tuple[Matrix, "ColumnModel"]:
+    table = as_table(frame, metric)
+    return table.matrix, table.model
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -60,13 +75,11 @@ class Clusterer(ClusterMixin, BaseEstimator):
         for name in set(vars(self)) - set(self.get_params(deep=False)):
             if name.endswith("_"):
                 delattr(self, name)
-        table = as_table(X, self.metric) if is_table(X) and self.metric != "precomputed" else None
-        matrix = as_matrix(X if table is None else table.matrix)
+        matrix, self.columns_ = _modelled(X, self.metric)
         self.metric_ = resolve_metric(self.metric, matrix)
-        self.columns_ = None if table is None else table.model
-        self.n_features_in_ = matrix.shape[1] if table is None else table.frame.width
-        if table is not None:
-            self.feature_names_in_ = np.array(table.frame.columns, dtype=object)
+        self.n_features_in_ = matrix.shape[1] if self.columns_ is None else len(self.columns_.columns)
+        if self.columns_ is not None:
+            self.feature_names_in_ = np.array([column.name for column in self.columns_.columns], dtype=object)
         return matrix
 
     def _read_new_data(self, X: Any) -> Matrix:
@@ -77,7 +90,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         if is_table(X):
             from slashclust.columns import Table
 
-            return as_matrix(self.columns_.transform(X.frame if isinstance(X, Table) else X))
+            return as_matrix(where_polars_runs(self.columns_.transform, X.frame if isinstance(X, Table) else X))
         matrix = as_matrix(X)
         if not self.columns_.takes_arrays or matrix.shape[1] != self.columns_.width:
             raise InputError("the model was fitted on a table, so it needs a table with the same columns")

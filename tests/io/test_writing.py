@@ -11,7 +11,11 @@ from slashclust import InputError
 from slashclust.core.atomic import replacing
 from slashclust.io import ReadOptions, Source, read, write
 
-CSV = 'zip,card,price,cluster,note\n00501,12345678901234567890,1.50,a,=1+1\n10001,2,2,b," <r>x</r>, ""y"""\n,3,3.25,a,<r><t>x</t></r>\n'
+CSV = '''zip,card,price,cluster,note
+00501,12345678901234567890,1.50,a,=1+1
+10001,2,2,b," <r>x</r>, ""y"""
+,3,3.25,a,<r><t>x</t></r>
+'''
 LABELS = {"cluster": np.array([0, -1, 0], np.int32)}
 
 

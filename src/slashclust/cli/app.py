@@ -149,7 +149,10 @@ def score(
     ] = None,
     labels: Annotated[str, typer.Option(metavar="COL", help="The column of clusters.")] = "cluster",
 ) -> None:
-    """Compare clusters with known classes: BCubed, ARI, NMI and purity."""
+    """Compare clusters with known classes.
+
+    Gives BCubed, ARI, NMI and purity.
+    """
 
 
 @command(*(spec.name for spec in settings_in(*GROUPS) if spec.name != "output"))
@@ -159,12 +162,15 @@ def define(
     ] = None,
     to: Annotated[Path | None, typer.Option("-o", "--output", metavar="FILE", help="Default: standard output.")] = None,
 ) -> None:
-    """Write a commented settings file for --config, with any options given here in force."""
+    """Write a commented settings file for --config.
+
+    Any options given here are in force in it.
+    """
 
 
 @command("output", "report")
 def demo() -> None:
-    """Cluster the handwritten digits that come with scikit-learn."""
+    """Cluster scikit-learn's handwritten digits."""
 
 
 def _show_version(asked: bool) -> None:

@@ -72,13 +72,13 @@ def guess(series: pl.Series, as_numbers: pl.Series | None, decimal: str | None, 
     if dtype in (pl.Boolean, pl.Duration):
         return Column(name, "number")
     if dtype.is_numeric():
-        return _guess_numbers(series)
+        return _guess_numbers(series, may_be_code=not dtype.is_float())
     if as_numbers is not None and not series.str.contains(r"^0\d+$").any():
         return _guess_numbers(as_numbers)
     return _guess_text(series, decimal, missing)
 
 
-def _guess_numbers(values: pl.Series) -> Column:
+def _guess_numbers(values: pl.Series, may_be_code: bool = True) -> Column:
     name, name_words = values.name, _name_words(values.name)
     known = values.cast(pl.Float64).fill_nan(None).drop_nulls()
     if not len(known):
@@ -90,7 +90,8 @@ def _guess_numbers(values: pl.Series) -> Column:
         return Column(name, "number")
     distinct = known.n_unique()
     counts_rows = distinct == len(known) >= 20 and high - low < 1.2 * distinct
-    long_code = distinct == len(known) >= 20 and low >= 1e11 and len(f"{low:.0f}") == len(f"{high:.0f}")
+    same_length = len(f"{low:.0f}") == len(f"{high:.0f}")
+    long_code = may_be_code and distinct == len(known) >= 20 and low >= 1e11 and same_length
     named_code = name_words[-1] in _CODE_WORDS and (distinct > 2 * FEW_LEVELS or distinct == len(known))
     if counts_rows or long_code or named_code:
         return Column(name, "id")
