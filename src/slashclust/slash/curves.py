@@ -13,6 +13,7 @@ from slashclust.slash.settings import Settings
 
 _TRIALS_PER_ROUND = 4
 _ROWS_PER_RUN = 20
+_WORTH_THREADS = 4000  # rows; with fewer, threads would only wait for the interpreter
 _WILD = 2.0**14  # times the spread of the bulk
 
 
@@ -103,7 +104,7 @@ def _search(points: Points, grid: Grid, limit: float, runs: int, settings: Setti
     budget, idle, scrambled = settings.max_trials - 1, 0, len(grid.axes)
     while budget > 0 and idle < settings.patience and best[1] > 2:
         trials = [_mutated(grid, scrambled, rng) for _ in range(min(budget, _TRIALS_PER_ROUND))]
-        scores = parallel_map(judge, trials)
+        scores = parallel_map(judge, trials) if min(count, len(points)) >= _WORTH_THREADS else list(map(judge, trials))
         budget, idle, scrambled = budget - len(trials), idle + 1, max(scrambled // 2, min(len(grid.axes), 5))
         if min(scores) < best:
             best, grid, idle = min(scores), trials[scores.index(min(scores))], 0

@@ -25,17 +25,22 @@ _LEAST_PIECE = 10
 _SADDLE = 0.5  # pieces that meet above this share of the lower one's peak density are one
 _MOST_ROUNDS = 8
 _FEW_PIECES = 12
+_WORTH_THREADS = 256  # columns; with fewer, threads doing triage would only wait for the interpreter
 
 
 def split_clusters(points: Points, labels: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """New labels, and for each the cluster that it came from. The pieces of a split are examined in turn."""
     labels, origins = labels.copy(), list(range(labels.max() + 1))
     waiting = members_of(labels)
+    triage = parallel_map if points.X.shape[1] >= _WORTH_THREADS else map
     for _ in range(_MOST_ROUNDS):
-        splits = parallel_map(lambda members: _split(points.X, points.rows[members], settings), waiting)
+        waiting = [members for members in waiting if len(members) >= 2 * _LEAST_PIECE]
+        widths = triage(lambda members: promising_widths(points.X, points.rows[members]), waiting)
+        suspects = [suspect for suspect in zip(waiting, widths, strict=True) if suspect[1]]
+        splits = parallel_map(lambda suspect: _split(points.X, points.rows[suspect[0]], suspect[1], settings), suspects)
         waiting = [
             members[piece]
-            for members, pieces in zip(waiting, splits, strict=True)
+            for (members, _), pieces in zip(suspects, splits, strict=True)
             if pieces is not None
             for piece in members_of(pieces)
         ]
@@ -51,14 +56,14 @@ def members_of(labels: np.ndarray) -> list[np.ndarray]:
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels + 1))[:-1])[1:]
 
 
-def _split(X: np.ndarray, rows: np.ndarray, settings: Settings) -> np.ndarray | None:
+def _split(X: np.ndarray, rows: np.ndarray, widths: list[int], settings: Settings) -> np.ndarray | None:
     """The piece of each row, or None if the rows are one cluster. The pieces are found on a sample."""
     count = min(len(rows), 1024 + len(rows) // 8, 8192)
     given = settings.unmergeable_size or 0
     least = max(
         given * count / (1 if given < 1 else len(rows)), _LEAST_PIECE, settings.outlier_size * count / len(rows)
     )
-    if count < 2 * least or not (widths := promising_widths(X, rows)):
+    if count < 2 * least:
         return None
     frame = fit_frame(X, rows, settings.seed)
     sample = frame.project(X, rows[:count])
