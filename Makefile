@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-embed fuzz lint
+.PHONY: demo test test-embed test-integrations fuzz lint
 
 demo: $(VENV)/.base
 	$(BIN)/slashclust demo
@@ -10,7 +10,10 @@ demo: $(VENV)/.base
 test: $(VENV)/.test
 	$(BIN)/pytest
 
-# Apart from `test`, because it installs PyTorch and downloads a model.
+# These two are apart from `test`, because they install PyTorch.
+test-integrations: $(VENV)/.test $(VENV)/.integrations
+	$(BIN)/pytest -m integrations
+
 test-embed: $(VENV)/.test $(VENV)/.embed
 	$(BIN)/pytest -m embed
 

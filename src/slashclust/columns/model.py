@@ -7,17 +7,16 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from slashclust.columns.balance import balance
 from slashclust.columns.frames import as_polars, find_columns, name_key
 from slashclust.columns.kinds import families
-from slashclust.columns.scalars import Block, Scaled, share_a_unit, steady_sample
+from slashclust.columns.scalars import Block, Scaled, share_a_unit
 from slashclust.columns.terms import Embedded, Levels, Terms
 from slashclust.columns.values import SCALAR_KINDS, Column, plain_numbers, read_values
 from slashclust.core.errors import InputError
 from slashclust.core.validate import Matrix
 
 Encoder: TypeAlias = Block | Scaled | Levels | Terms | Embedded
-
-_LEAST_RELEVANCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -104,7 +103,8 @@ def fit_model(
     sources = np.concatenate(
         [np.resize(encoder.names, part.shape[1]) for encoder, part in zip(encoders, parts, strict=True)]
     )
-    factors = _balance(steady_sample(matrix), sources, features, encoders, weights)
+    blocks = [encoder.names for encoder in encoders if isinstance(encoder, Block | Embedded)]
+    factors = balance(matrix, sources, features, blocks, weights)
     matrix *= factors
     return ColumnModel(tuple(columns), tuple(encoders), factors, missing, len(factors)), matrix
 
@@ -133,43 +133,3 @@ def _fit_encoders(features: list[Column], values: pl.DataFrame, embed: str | Non
         elif column.kind in ("text", "tags"):
             encoders.append(Terms.fit(values[column.name], dense=len(features) > 1))
     return encoders
-
-
-def _balance(
-    sample: np.ndarray,
-    sources: np.ndarray,
-    features: list[Column],
-    encoders: list[Encoder],
-    weights: Mapping[str, float],
-) -> np.ndarray:
-    """A factor for each coordinate, given the column that each comes from."""
-    factors = np.ones(len(sources))
-    variances = sample.var(axis=0, dtype=float)
-    for encoder in encoders:
-        own = np.isin(sources, encoder.names)
-        if isinstance(encoder, Block | Embedded) and variances[own].any():
-            # Columns count one each. A vector counts as the root of its length: its coordinates say much the same.
-            worth = len(encoder.names) if len(encoder.names) > 1 else np.sqrt(own.sum())
-            factors[own] = np.sqrt(worth / variances[own].sum())
-    if any(column.kind in ("number", "vector", "text") for column in features):
-        for column in features:
-            own = sources == column.name
-            stepped = column.kind == "number" and own.sum() == 1 and len(np.unique(sample[:, own])) <= 2
-            if column.name not in weights and (stepped or column.kind not in ("number", "vector", "text")):
-                factors[own] *= _relevance(sample, own) * (0.5 if stepped else 1)
-    factors *= [weights.get(name, 1.0) for name in sources]
-    return factors.astype(np.float32)
-
-
-def _relevance(sample: np.ndarray, own: np.ndarray) -> float:
-    """How closely a column follows some other one, from 0 to 1.
-
-    Any category cuts the rows into separate heaps. At full weight, a few that have nothing to do with the rest of the
-    table would shatter every cluster into their combinations.
-    """
-    centred = sample - sample.mean(axis=0)
-    lengths = np.linalg.norm(centred, axis=0)
-    unit = centred / np.where(lengths > 0, lengths, 1)
-    closest = np.abs(unit[:, own].T @ unit[:, ~own]).max(axis=1, initial=0)
-    shares = lengths[own] ** 2
-    return max(_LEAST_RELEVANCE, round(float(closest @ shares / max(shares.sum(), 1e-30)), 2))

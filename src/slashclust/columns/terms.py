@@ -12,8 +12,8 @@ from slashclust.core.extras import require
 from slashclust.core.progress import announce
 
 MOST_LEVELS = 64  # a category with more has this many coordinates all the same
-MOST_TERMS = 200_000
-TOPICS = 64  # the coordinates of text or tags that stand beside other columns
+MOST_TERMS, MOST_DENSE_TERMS = 200_000, 30_000
+TOPICS = 200  # the coordinates of text or tags that stand beside other columns
 PHRASE_WEIGHT = 0.5
 _TOPIC_SAMPLE = 50_000
 _WORD = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[\w--\p{Han}--\p{Hiragana}--\p{Katakana}--\p{Thai}]{2,}"
@@ -71,7 +71,7 @@ class Terms:
     def fit(cls, values: pl.Series, *, dense: bool) -> "Terms":
         counts = term_pairs(values).unique().group_by("term").len().sort("len", "term", descending=[True, False])
         shared = counts.filter(pl.col("len") > 1)
-        counts = (shared if len(shared) else counts).head(MOST_TERMS)
+        counts = (shared if len(shared) else counts).head(MOST_DENSE_TERMS if dense else MOST_TERMS)
         if not len(counts):
             raise InputError(f"column {values.name!r} holds no words")
         importance = np.ones(len(counts))
