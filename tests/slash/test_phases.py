@@ -150,6 +150,11 @@ def test_recluster_joins_fragments_and_splits_lumps(gaussians):
         SLASH().recluster(X, [0, 1])
 
 
+def test_recluster_mends_wrong_labels_among_tiny_clusters():
+    X, y = datasets.make_gaussians(800, 100)
+    assert bcubed(y, SLASH().recluster(X, np.where(np.arange(800) % 20, y, 0)).labels_).f1 == 1
+
+
 def test_recluster_keeps_given_groups_where_there_is_no_gap():
     X, y = load_digits(return_X_y=True)
     start = np.where(np.arange(len(y)) % 10, y, -1)

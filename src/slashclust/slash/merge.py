@@ -127,6 +127,19 @@ def add_diffuse(points: Points, curve: Curve, clusters: Clusters, levels: list[f
     return clusters
 
 
+def cut_at_gaps(points: Points, curve: Curve, clusters: Clusters, limit: float, settings: Settings) -> Clusters:
+    """Take apart the clusters that only given labels hold together."""
+    parts = link(points, curve, limit, settings)
+    lowest, highest = label_ranges(clusters.labels + 1, parts)
+    is_mixed = (highest > lowest)[clusters.labels + 1] & (clusters.labels >= 0)
+    if not is_mixed.any():
+        return clusters
+    cores = Clusters(np.where(is_mixed, parts, OUTLIER), np.full(parts.max() + 1, limit))
+    return clusters.with_groups(
+        np.flatnonzero(is_mixed), nearest_clusters(points, curve.order, cores)[0][is_mixed], limit
+    )
+
+
 def label_ranges(groups: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The least and greatest label in each group, ignoring -1. The greatest is -1 in a group that has none."""
     lowest, highest = np.full(groups.max() + 1, labels.max() + 1), np.full(groups.max() + 1, OUTLIER)

@@ -11,6 +11,7 @@ from slashclust.slash.merge import (
     Clusters,
     add_diffuse,
     add_overlooked,
+    cut_at_gaps,
     join_along_curve,
     join_groups,
     large_only,
@@ -53,18 +54,24 @@ def run_phases(points: Points, survey: Survey, settings: Settings, start: np.nda
 
     if settings.density_split:
         announce("Splitting by density")
-        phases["density"], origins = split_clusters(points, attached, settings)
-        if len(origins) > len(clusters.limits):
-            split = phases["density"]
-            is_piece = np.bincount(origins)[origins] > 1
-            steps = np.where(is_piece, _longest_steps(points, curve.order, split), np.inf)
-            limits = np.minimum(clusters.limits[origins], steps)
-            clusters = Clusters(np.where(clusters.labels < 0, OUTLIER, split), limits)
-            nearest = nearest_clusters(points, curve.order, Clusters(split, limits))[0]
+        whole = Clusters(attached, clusters.limits)
+        if start is not None and survey.has_jump:
+            whole = cut_at_gaps(points, curve, whole, limit, settings)
+        split = _split(points, curve.order, whole, settings)
+        phases["density"] = split.labels
+        if len(split.limits) > len(clusters.limits):
+            nearest = nearest_clusters(points, curve.order, split)[0]
+            clusters = Clusters(np.where(clusters.labels < 0, OUTLIER, split.labels), split.limits)
     return Outcome(phases, clusters, nearest, has_gap)
 
 
-def _longest_steps(points: Points, order: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each cluster's longest gap on the curve. A piece's own gaps, not its parent's, say which new rows are near it."""
-    walks = [order[places] for places in members_of(labels[order])]
-    return np.array([points.lengths(walk[:-1], walk[1:]).max(initial=0) for walk in walks])
+def _split(points: Points, order: np.ndarray, clusters: Clusters, settings: Settings) -> Clusters:
+    """A piece's limit is its own longest gap on the curve: that, not its parent's, says which new rows are near it."""
+    labels, origins = split_clusters(points, clusters.labels, settings)
+    limits = clusters.limits[origins]
+    if len(origins) > len(clusters.limits):
+        walks = members_of(labels[order])
+        for piece in np.flatnonzero(np.bincount(origins)[origins] > 1):
+            walk = order[walks[piece]]
+            limits[piece] = min(limits[piece], points.lengths(walk[:-1], walk[1:]).max())
+    return Clusters(labels, limits)

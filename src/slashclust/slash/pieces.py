@@ -58,7 +58,8 @@ def estimate(X: Any, **options: Any) -> Estimate:
     """
     with using_threads(options.get("n_jobs")):
         found = _survey(X, options)
-    return Estimate(found.survey.run_count, found.survey.levels[0] / found.scale, found.survey.has_jump, found.order())
+    limit = float(found.survey.levels[0] / found.scale)
+    return Estimate(found.survey.run_count, limit, found.survey.has_jump, found.order())
 
 
 def starting_centers(X: Any, n_clusters: int | None = None, random_state: Any = 0) -> np.ndarray:
