@@ -1,4 +1,4 @@
-"""Network intrusions: how pure SNN's clusters of the KDD Cup '99 connections are, with nothing set.
+"""Network intrusions: how pure SNN's clusters of the KDD Cup '99 connections are.
 
 The data folder holds kdd.csv.gz: the Cup's 10% file without duplicate rows, with a header, the attack type in `label`
 and its class in `category`. The data are by Stolfo, Lee and others, from MIT Lincoln Laboratory's 1998 DARPA
@@ -33,8 +33,7 @@ def main() -> None:
     given = arguments(__doc__, "snn-intrusions.png")
     connections = sample(pd.read_csv(given.data / "kdd.csv.gz"))
     X, classes = coordinates(connections), connections["category"].to_numpy()
-    model = sc.SNN().fit(X)
-    print(f"SNN chose k {model.n_neighbors_}, eps {model.eps_} and min_samples {model.min_samples_}")
+    model = sc.SNN(n_neighbors=20, eps=7, min_samples=10).fit(X)  # short lists, since some attacks have few rows
     results = {"SNN": model.labels_, "k-means": KMeans(model.n_clusters_, random_state=0).fit_predict(X)}
 
     impurities = {}

@@ -1,11 +1,13 @@
 """Rewriting sparse rows so that every metric is a function of their dot products."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
 from slashclust.core.rows import scrambled
+from slashclust.core.threads import map_chunks
 
 _FARTHEST = 1e15  # in units of the fitted data: squares stay finite in float32
 
@@ -43,10 +45,24 @@ class Frame:
             with np.errstate(over="ignore"):
                 values = np.clip(X.data / self.unit, -_FARTHEST, _FARTHEST)
         else:
-            values = _unit_rows(X, centred=self.metric == "correlation")
-        placed = sp.csr_array((values.astype(np.float32), X.indices.copy(), X.indptr.copy()), shape=X.shape)
+            values = in_chunks(lambda entries, starts: self._unit_rows(X.data[entries], starts), X.indptr)
+        placed = sp.csr_array((values.astype(np.float32, copy=False), X.indices.copy(), X.indptr.copy()), shape=X.shape)
         placed.eliminate_zeros()
         return placed
+
+    def _unit_rows(self, data: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        values, sizes = data.astype(float), np.diff(starts)
+        centred = self.metric == "correlation"
+        if centred:  # a row with no zero may sit on any offset, and one that is constant becomes empty
+            full = by_row(np.add, (values != 0).astype(np.int64), starts) == self.width
+            values -= np.repeat(by_row(np.minimum, values, starts) * full, sizes)
+        # Dividing by the peak first avoids overflow, and makes the multiples of a row equal.
+        peaks = by_row(np.maximum, np.abs(values), starts)
+        values /= np.repeat(np.where(peaks > 0, peaks, 1), sizes)
+        squares = by_row(np.add, values**2, starts)
+        if centred:
+            squares -= by_row(np.add, values, starts) ** 2 / self.width
+        return (values / np.repeat(np.sqrt(np.where(squares > 0, squares, 1)), sizes)).astype(np.float32)
 
     def _shift(self, X: sp.csr_array) -> sp.csr_array:
         count, width = X.shape[0], len(self.shifted)
@@ -62,20 +78,17 @@ def by_row(operation: np.ufunc, values: np.ndarray, starts: np.ndarray) -> np.nd
     return result
 
 
+def in_chunks(function: Callable[[slice, np.ndarray], np.ndarray], starts: np.ndarray) -> np.ndarray:
+    """Join the results of `function(entries, starts)` on runs of a CSR array's rows, which keeps temporaries small."""
+
+    def run(start: int, stop: int) -> np.ndarray:
+        own = starts[start : stop + 1]
+        return function(slice(own[0], own[-1]), own - own[0])
+
+    count = len(starts) - 1
+    return np.concatenate(map_chunks(run, count, 1 + 2**17 * count // (int(starts[-1]) + 1)) or [run(0, 0)])
+
+
 def entry_hashes(columns: np.ndarray, values: np.ndarray) -> np.ndarray:
     """A hash of each (column, float32 value); their sum hashes a row."""
     return scrambled(columns.astype(np.int64) << 32 | values.view(np.uint32))
-
-
-def _unit_rows(X: sp.csr_array, centred: bool) -> np.ndarray:
-    values, sizes = X.data.astype(float), np.diff(X.indptr)
-    if centred:  # a row with no zero may sit on any offset, and one that is constant becomes empty
-        full = by_row(np.add, (values != 0).astype(np.int64), X.indptr) == X.shape[1]
-        values -= np.repeat(by_row(np.minimum, values, X.indptr) * full, sizes)
-    # Dividing by the peak first avoids overflow, and makes the multiples of a row equal.
-    peaks = by_row(np.maximum, np.abs(values), X.indptr)
-    values /= np.repeat(np.where(peaks > 0, peaks, 1), sizes)
-    squares = by_row(np.add, values**2, X.indptr)
-    if centred:
-        squares -= by_row(np.add, values, X.indptr) ** 2 / X.shape[1]
-    return values / np.repeat(np.sqrt(np.where(squares > 0, squares, 1)), sizes)

@@ -6,7 +6,7 @@ are also sorted by weight, and a query reads only a fixed number of entries: tho
 
 import numpy as np
 
-from slashclust.core.jit import inner, kernel
+from slashclust.core.jit import inner, kernel, summing_kernel
 from slashclust.core.threads import map_chunks
 from slashclust.neighbors.candidates import keep_nearest
 from slashclust.neighbors.sparse.terms import TermRows
@@ -22,11 +22,7 @@ def search_pruned(rows: TermRows, lists: np.ndarray, effort: int) -> None:
     count = len(rows)
     kept = min(count, effort * 25 + lists.shape[1])
     budget = effort * _ENTRIES_READ
-    owners = np.repeat(np.arange(count), np.diff(rows.starts))
-    weights = (rows.weights / np.sqrt(rows.squares + rows.offsets**2)[owners]).astype(np.float32)
-    heavy = np.empty(len(weights), bool)
-    map_chunks(_mark_heavy, count, 8192, rows.starts, weights, heavy)
-    postings = _sorted_postings(rows.terms[heavy], owners[heavy], weights[heavy], rows.term_count)
+    weights, postings = _heavy_postings(rows)
     rarity = (np.maximum(np.diff(postings[0]), 1) ** -0.25).astype(np.float32)  # of equal weights, rare terms go first
     longest = int(np.diff(rows.starts).max())
 
@@ -41,25 +37,38 @@ def search_pruned(rows: TermRows, lists: np.ndarray, effort: int) -> None:
     map_chunks(search, count, 512)
 
 
-def _sorted_postings(terms: np.ndarray, rows: np.ndarray, weights: np.ndarray, term_count: int) -> tuple:
-    """Each term's rows and weights, heaviest first."""
-    row_bits = int(rows.max(initial=0)).bit_length()
-    levels = np.minimum(np.abs(weights) * _LEVELS, _LEVELS - 1).astype(np.int64)
-    keys = ((terms.astype(np.int64) * _LEVELS + (_LEVELS - 1 - levels)) * 2 + (weights < 0)) << row_bits | rows
+def _heavy_postings(rows: TermRows) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """The rows' weights at unit norm, and the starts, rows and weights of the heavy ones by term, heaviest first."""
+    row_bits, norms = len(rows).bit_length(), np.sqrt(rows.squares + rows.offsets**2)
+    weights = np.empty_like(rows.weights)
+
+    def sort_keys(start: int, stop: int) -> np.ndarray:
+        starts = rows.starts[start : stop + 1]
+        entries, owners = slice(starts[0], starts[-1]), np.repeat(np.arange(start, stop), np.diff(starts))
+        own = np.divide(rows.weights[entries], norms[owners], out=weights[entries])
+        heavy = np.empty(len(own), bool)
+        _mark_heavy(starts - starts[0], own, heavy)
+        levels = _LEVELS - 1 - np.minimum(np.abs(own) * _LEVELS, _LEVELS - 1).astype(np.int64)
+        return (((rows.terms[entries].astype(np.int64) * _LEVELS + levels) * 2 + (own < 0)) << row_bits | owners)[heavy]
+
+    keys = np.concatenate(map_chunks(sort_keys, len(rows), 1024))
     keys.sort()
     sizes = (_LEVELS - 0.5 - np.arange(_LEVELS, dtype=np.float32)) / _LEVELS
     signed = np.column_stack([sizes, -sizes]).ravel()
-    starts = np.append(0, np.cumsum(np.bincount(terms, minlength=term_count)))
-    return starts, (keys & ((1 << row_bits) - 1)).astype(np.uint32), signed[(keys >> row_bits) % len(signed)]
+    starts = np.searchsorted(keys, np.arange(rows.term_count + 1) * len(signed) << row_bits)
+    holders = keys.astype(np.uint32) & ((1 << row_bits) - 1)
+    keys >>= row_bits
+    keys &= len(signed) - 1
+    return weights, (starts, holders, signed[keys])
 
 
-@kernel
-def _mark_heavy(start: int, stop: int, starts: np.ndarray, weights: np.ndarray, heavy: np.ndarray) -> None:
+@summing_kernel
+def _mark_heavy(starts: np.ndarray, weights: np.ndarray, heavy: np.ndarray) -> None:
     """Mark the heaviest weights of each unit row that make up 90% of its norm, and any as heavy as they."""
-    for row in range(start, stop):
+    for row in range(len(starts) - 1):
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
         low, high = 0.0, 1.0
-        for _ in range(10):
+        for _ in range(8):
             middle, carried = (low + high) / 2, 0.0
             for entry in range(first, last):
                 carried += weights[entry] ** 2 * (abs(weights[entry]) >= middle)

@@ -40,13 +40,18 @@ def search_all(points: Points, k: int, exact: bool, rough: bool, seed: int) -> n
     judged = min(k, _GRAPH_WIDTH) if rough else k
     true_reach = unpack(table.nearest(points.take(sample), sample, judged))[1][:, -1:]
     lists = empty_lists(len(points), width)
-    steps: list[Callable[[Points, np.ndarray], None]] = [partial(_first_guess, work=work, effort=1)]
-    for effort in (1, 2, 4):
-        steps += [partial(_search_cells, size=effort * _CELL_SIZE, rng=rng), _search_graph]
-    steps.insert(3, partial(_first_guess, work=work, effort=3))
+    steps: list[Callable[[Points, np.ndarray], None]] = [
+        partial(_first_guess, work=work, effort=1 if rough else 2),
+        partial(_search_cells, size=_CELL_SIZE, rng=rng),
+        _search_graph,
+        partial(_search_cells, size=2 * _CELL_SIZE, rng=rng),
+        partial(_first_guess, work=work, effort=4),
+        _search_graph,
+        partial(_search_cells, size=4 * _CELL_SIZE, rng=rng),
+    ]
     for step in steps:
         step(points, lists)
-        if np.mean(unpack(lists[sample, :judged])[1] <= true_reach) >= (0.85 if rough else 0.965):
+        if np.mean(unpack(lists[sample, :judged])[1] <= true_reach) >= (0.85 if rough else 0.96):
             break
     return lists[:, :k]
 
@@ -61,7 +66,7 @@ def _first_guess(points: Points, lists: np.ndarray, work: float, effort: int) ->
     if isinstance(points, TermRows):
         search_pruned(points, lists, effort)
     else:
-        stride = 1 + int(min(work / _EXACT_WORK * 4, len(points) / BITMAP_BITS / 4) / effort)
+        stride = 1 + int(min(work / _EXACT_WORK * 8, len(points) / BITMAP_BITS / 4) / effort)
         everyone = np.arange(len(points))
         _merge(lists, everyone, points.table().nearest(points, everyone, lists.shape[1], stride))
 

@@ -1,6 +1,7 @@
 """Sparse rows under any metric, and dense ones under Jaccard."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from slashclust.core.topk import empty_lists, unpack
 from slashclust.core.validate import Matrix, rows_per_chunk
 from slashclust.neighbors.space import Extension, Neighbors
 from slashclust.neighbors.sparse.bits import Bitmaps, BitRows, word_count
-from slashclust.neighbors.sparse.frame import Frame, by_row, entry_hashes
+from slashclust.neighbors.sparse.frame import Frame, by_row, entry_hashes, in_chunks
 from slashclust.neighbors.sparse.search import search_all
 from slashclust.neighbors.sparse.terms import Postings, TermRows, csr_parts
 
@@ -125,10 +126,16 @@ def _only_columns(X: sp.csr_array, vocabulary: np.ndarray) -> sp.csr_array:
 
 def _term_rows(X: sp.csr_array, vocabulary: np.ndarray, metric: str) -> TermRows:
     count, width = X.shape
-    owners, weights = np.repeat(np.arange(count), np.diff(X.indptr)), X.data.astype(float)
-    squares = np.bincount(owners, weights**2, count).astype(float)  # adds in order, as the kernels do
-    offsets = np.bincount(owners, weights, count) / width**0.5 if metric == "correlation" else np.zeros(count)
-    least_dot = 0.0 if metric in ("cosine", "jaccard") and weights.min(initial=0) >= 0 else -np.inf
+
+    def totals(entries: slice, starts: np.ndarray, power: int) -> np.ndarray:
+        owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+        values = X.data[entries].astype(float) ** power
+        return np.bincount(owners, values, len(starts) - 1).astype(float)  # adds in order, as the kernels do
+
+    squares, offsets = in_chunks(partial(totals, power=2), X.indptr), np.zeros(count)
+    if metric == "correlation":
+        offsets = in_chunks(partial(totals, power=1), X.indptr) / width**0.5
+    least_dot = 0.0 if metric in ("cosine", "jaccard") and X.data.min(initial=0) >= 0 else -np.inf
     parts = csr_parts(_only_columns(X, vocabulary))
     return TermRows(*parts, squares - offsets**2, offsets, len(vocabulary), metric == "jaccard", least_dot)
 
@@ -147,16 +154,14 @@ def _bit_rows(X: Matrix, vocabulary: np.ndarray) -> BitRows:
 
 
 def _distinct_terms(points: TermRows, keep_empty: bool) -> DistinctRows:
-    def hash_rows(start: int, stop: int) -> np.ndarray:
-        starts = points.starts[start : stop + 1]
-        entries = slice(starts[0], starts[-1])
-        return by_row(np.add, entry_hashes(points.terms[entries], points.weights[entries]), starts - starts[0])
+    def hash_rows(entries: slice, starts: np.ndarray) -> np.ndarray:
+        return by_row(np.add, entry_hashes(points.terms[entries], points.weights[entries]), starts)
 
     def are_equal(firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
         X = points.matrix()
         return np.diff((X[firsts] != X[seconds]).indptr) == 0
 
-    hashes = np.concatenate([np.empty(0, np.uint64), *map_chunks(hash_rows, len(points), 1024)])
+    hashes = in_chunks(hash_rows, points.starts)
     return group_by_hash(hashes, are_equal, None if keep_empty else np.diff(points.starts) > 0)
 
 
