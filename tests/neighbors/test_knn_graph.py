@@ -75,6 +75,10 @@ def one_small_tight_cluster(X):
     X[:25] = X[0] + 1e-4 * X[:25]
 
 
+def clusters_that_bytes_only_just_resolve(X):
+    X += 60 * np.sign(X[:, :1])
+
+
 def large_offset(X):
     X += 1e11
 
@@ -88,6 +92,7 @@ def large_offset(X):
         tight_clusters,
         clusters_too_tight_for_float32,
         one_small_tight_cluster,
+        clusters_that_bytes_only_just_resolve,
         large_offset,
     ],
 )

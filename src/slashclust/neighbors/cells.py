@@ -11,7 +11,8 @@ from slashclust.neighbors.curve import cell_means, fit_curve
 from slashclust.neighbors.scan import new_lists, scan, scan_all
 
 CELL_SIZE = 128  # about the mean
-_LARGEST_CELL = 4 * CELL_SIZE
+_LEAF_SIZE = 208  # the most that the curve leaves in a cell
+_LARGEST_CELL = 3 * CELL_SIZE
 _THINNING = 8  # the curve is fitted to one row in this many
 _FEW = 1024  # up to this many rows, or cells, are all measured
 
@@ -68,7 +69,7 @@ def fit_cells(codes: np.ndarray, rows: np.ndarray, seed: int) -> Cells:
     if len(rows) <= _FEW:
         return _with_centres(codes, rows.astype(np.int32), np.array([0, len(rows)]), seed)
     sample = rows[np.random.default_rng(seed).choice(len(rows), len(rows) // _THINNING, replace=False)]
-    draft = _with_centres(codes, *fit_curve(codes, sample, 13 * CELL_SIZE // (8 * _THINNING)), seed)
+    draft = _with_centres(codes, *fit_curve(codes, sample, _LEAF_SIZE // _THINNING), seed)
     for _ in range(2 if draft.coarser is None else 1):  # a second round repays itself while cells are few
         draft = group_into_cells(codes, rows, draft.assign(codes, rows), seed)
     return draft
@@ -82,7 +83,7 @@ def group_into_cells(codes: np.ndarray, rows: np.ndarray, cell_of: np.ndarray, s
 
     def split(cell: int) -> np.ndarray:
         inside = members[starts[cell] : starts[cell + 1]]
-        inside[:], bounds = fit_curve(codes, inside, 2 * CELL_SIZE)
+        inside[:], bounds = fit_curve(codes, inside, _LEAF_SIZE)
         return starts[cell] + bounds
 
     bounds = parallel_map(split, np.flatnonzero(sizes > _LARGEST_CELL).tolist())

@@ -1,6 +1,7 @@
 """Dense rows under the Euclidean, cosine or correlation metric."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,14 +9,15 @@ from slashclust.core.rows import column_ranges, distinct_rows, row_hashes
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import unpack
 from slashclust.neighbors.approximate import search_cells
-from slashclust.neighbors.cells import CELL_SIZE, Cells, fit_cells
+from slashclust.neighbors.cells import CELL_SIZE, fit_cells, group_into_cells
 from slashclust.neighbors.codes import MOST_BYTES, Frame, byte_frame, code_lengths, encode, float_frame, take_rows
 from slashclust.neighbors.exact import exhaustive_search, tree_search
 from slashclust.neighbors.index import DenseIndex, RowFinder
-from slashclust.neighbors.points import as_numbers, natural_scale, rescore_rows, scaled_points, unit_points
+from slashclust.neighbors.points import Points, as_numbers, natural_scale, rescore_rows, scaled_points, unit_points
 from slashclust.neighbors.scan import scan_all
+from slashclust.neighbors.sharpen import sharpen
 from slashclust.neighbors.space import Neighbors, no_neighbors
-from slashclust.neighbors.survey import BLURRED_SHARE, FULL, JUDGED, QUERY, ROUGH, Survey, is_blurred
+from slashclust.neighbors.survey import FULL, JUDGED, QUERY, ROUGH, Survey, blur
 
 _SMALL = 1024  # rows, up to which the search is always exact
 _TREE_DIMS = 3  # up to here a tree is the quickest search,
@@ -23,14 +25,40 @@ _EXACT_TREE_DIMS = 8  # and up to here the quickest exact one
 _FLOAT_DIMS = 16  # up to here floats cost little more than bytes
 
 
+class _Coded(NamedTuple):
+    """Points as codes in a frame, with each code's error and a survey of them."""
+
+    frame: Frame
+    codes: np.ndarray
+    errors: np.ndarray
+    survey: Survey
+
+    @classmethod
+    def of(cls, points: Points, frame: Frame, shuffled: np.ndarray) -> "_Coded":
+        codes, errors = encode(points, frame)
+        if frame.as_bytes:
+            frame = replace(frame, noise=2 * float(errors.mean()))
+        is_searched_by_cells = len(codes) > _SMALL and len(frame.columns) > _TREE_DIMS
+        return cls(frame, codes, errors, Survey.of(codes, shuffled if is_searched_by_cells else shuffled[:0]))
+
+    @classmethod
+    def compactly(cls, points: Points, low: np.ndarray, high: np.ndarray) -> "_Coded":
+        """Bytes if they are exact, or save time and are sharp enough for a rough search. Otherwise floats."""
+        columns, shuffled = np.flatnonzero(high > low), np.arange(len(points.source))  # rows come in hash order
+        if _TREE_DIMS < len(columns) <= MOST_BYTES:
+            coded = cls.of(points, byte_frame(points, low, high), shuffled)
+            saves_time = len(shuffled) > _SMALL and len(columns) > _FLOAT_DIMS
+            if coded.frame.noise == 0 or (saves_time and coded.is_sharp(rough=True)):
+                return coded
+            del coded
+        return cls.of(points, float_frame(points, columns), shuffled)
+
+    def is_sharp(self, *, rough: bool) -> bool:
+        return self.survey.is_sharp(self.errors, len(self.frame.columns), rough=rough)
+
+
 class DenseSpace:
     """A `Space` whose rows are numbered along a curve fitted to them, so that neighbours lie close in memory."""
-
-    _frame: Frame
-    _codes: np.ndarray
-    _errors: np.ndarray
-    _survey: Survey
-    _cells: Cells
 
     def __init__(self, X: np.ndarray, metric: str, seed: int) -> None:
         X = as_numbers(X)
@@ -46,38 +74,22 @@ class DenseSpace:
             points, least, greatest = unit_points(X, metric)
             rows = distinct_rows(X, hashes, points.affine[:, 1] > 0)
             self._scale, ranges = 1.0, (least, greatest)
-        self._points = points.subset(rows.source)
-        self._arrange(*ranges)
-        order = self._cells.members
-        self.rows, self._points, self._errors = rows.reordered(order), self._points.subset(order), self._errors[order]
+        frame, codes, errors, survey = _Coded.compactly(points.subset(rows.source), *ranges)
+        cells = fit_cells(codes, np.arange(len(rows)), seed)
+        order = cells.members
+        self.rows = rows.reordered(order)
+        self._points, self._columns = points.subset(self.rows.source), frame.columns
         self._finder = RowFinder(low, high, hashes[rows.source], self.rows.inverse[rows.source])
-        self._survey = self._survey.renumbered(self._finder.rows)
-        self._cells = replace(self._cells, members=np.arange(len(order), dtype=np.int32))
-        if self._frame.as_bytes:
-            self._codes = take_rows(self._codes, order)
+        self._cells = replace(cells, members=np.arange(len(rows), dtype=np.int32))
+        if frame.as_bytes:
+            codes = take_rows(codes, order)
         else:  # float codes are as large as the input, so they are never held twice
-            del self._codes
-            self._codes = encode(self._points, self._frame)[0]
-
-    def _arrange(self, low: np.ndarray, high: np.ndarray) -> None:
-        """Encode the points as bytes if a sample shows that those tell neighbours apart, and put them in cells."""
-        columns = np.flatnonzero(high > low)
-        if not (0 < len(columns) <= MOST_BYTES and self._try_frame(byte_frame(self._points, low, high))):
-            self._try_frame(float_frame(self._points, columns))
-        self._cells = fit_cells(self._codes, np.arange(len(self._codes)), self._seed)
-
-    def _try_frame(self, frame: Frame) -> bool:
-        self._codes, self._errors = encode(self._points, frame)
-        count, dims = len(self._codes), len(frame.columns)
-        self._frame = replace(frame, noise=2 * float(self._errors.mean())) if frame.as_bytes else frame
-        if self._frame.noise > 0 and (count <= _SMALL or dims <= _FLOAT_DIMS):
-            return False
-        # Rows are still numbered by hash, which is as good as shuffled.
-        self._survey = Survey.of(self._codes, np.arange(count if count > _SMALL and dims > _TREE_DIMS else 0))
-        return self._survey.blurred_share(self._errors, dims) <= BLURRED_SHARE
+            del codes
+            codes = encode(self._points, frame)[0]
+        self._coded = _Coded(frame, codes, errors[order], survey.renumbered(self._finder.rows))
 
     def search(self, k: int, *, exact: bool = False, rough: bool = False) -> Neighbors:
-        count, dims = len(self.rows), len(self._frame.columns)
+        count, dims = len(self.rows), len(self._columns)
         if not 0 < k < count:
             found = no_neighbors(count, k)
             if k > 0 and count > 1:
@@ -85,51 +97,46 @@ class DenseSpace:
             return found
         is_small = count <= max(_SMALL, 8 * k) or (count <= 5000 and count**2 * dims <= 2**32)
         if 0 < dims <= (_EXACT_TREE_DIMS if exact and not is_small else _TREE_DIMS):
-            return tree_search(self._points, self._frame.columns, k)
+            return tree_search(self._points, self._columns, k)
         if exact or is_small:
             return self._search_exhaustively(k)
         return self._search_cells(k, rough)
 
     def _search_exhaustively(self, k: int) -> Neighbors:
-        everyone = self._cells.members
-        if self._frame.as_bytes and self._frame.noise == 0:
-            indices, squares = unpack(scan_all(self._codes, everyone, self._codes, everyone, k)[:, :k])
+        frame, codes, everyone = self._coded.frame, self._coded.codes, self._cells.members
+        if frame.as_bytes and frame.noise == 0:
+            indices, squares = unpack(scan_all(codes, everyone, codes, everyone, k)[:, :k])
             if squares.max() < 2**24:  # whole numbers that a float32 holds exactly
-                return Neighbors(indices, code_lengths(squares, self._frame))
-        return exhaustive_search(self._points, self._frame.columns, everyone, k)
+                return Neighbors(indices, code_lengths(squares, frame))
+        return exhaustive_search(self._points, self._columns, k)
 
     def _search_cells(self, k: int, rough: bool) -> Neighbors:
-        count, frame = len(self.rows), self._frame
-        rescores = frame.noise > 0 and not rough
-        found = Neighbors(np.empty((count, k), np.int32), np.empty((count, k), np.float32))
-        blurred = np.empty(count, bool)
+        coded, cells, everyone = self._coded, self._cells, self._cells.members
+        if coded.frame.as_bytes and not coded.is_sharp(rough=rough):
+            coded = _Coded.of(self._points, float_frame(self._points, self._columns), coded.survey.rows)
+            cells = group_into_cells(coded.codes, everyone, cells.cell_of_rows(), self._seed)
+        frame, codes, errors, survey = coded
+        rescores = not rough and bool(errors.any())
+        found = Neighbors(np.empty((len(codes), k), np.int32), np.empty((len(codes), k), np.float32))
+        blurred, limits = np.empty(len(codes), bool), blur(errors, len(frame.columns), rough=rough)
 
         def finish(chunk: slice, lists: np.ndarray) -> None:
             indices, squares = unpack(lists)
-            blurred[chunk] = is_blurred(squares, self._errors[chunk], len(frame.columns))
+            blurred[chunk] = squares[:, -1] < limits[chunk]
             if rescores:
-                best = rescore_rows(self._points, self._cells.members[chunk], indices, k)
+                best = rescore_rows(self._points, everyone[chunk], indices, k)
             else:
                 best = Neighbors(indices[:, :k], code_lengths(squares[:, :k], frame))
             found.indices[chunk], found.distances[chunk] = best
 
-        kept = self._survey.candidates_needed(k) if rescores else max(k, JUDGED)
-        search_cells(self._codes, self._cells, self._survey, ROUGH if rough else FULL, kept, finish)
-        self._sharpen(found, np.flatnonzero(blurred))
+        kept = survey.candidates_needed(k) if rescores and frame.as_bytes else max(k, JUDGED)
+        search_cells(codes, cells, survey, ROUGH if rough else FULL, kept, finish)
+        if blurred.any():
+            sharpen(found, blurred, self._points, codes, limits, self._seed)
         return found
 
-    def _sharpen(self, found: Neighbors, blurred: np.ndarray) -> None:
-        """Search again, exactly, among the few rows whose neighbours are too close for the codes to rank."""
-        if len(blurred):
-            near = np.union1d(blurred, found.indices[blurred])
-            places, k = np.searchsorted(near, blurred), found.indices.shape[1]
-            indices, found.distances[blurred] = exhaustive_search(
-                self._points.subset(near), self._frame.columns, places, k
-            )
-            found.indices[blurred] = near[indices]
-
     def nearest_among(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        codes, members = self._codes, np.asarray(targets, np.int32)
+        codes, members = self._coded.codes, np.asarray(targets, np.int32)
         if not (len(rows) and len(members)):
             return np.full(len(rows), -1, np.int32)
         cells = fit_cells(codes, members, self._seed) if min(len(rows), len(members)) > 32 * CELL_SIZE else None
@@ -156,7 +163,6 @@ class DenseSpace:
         return lengths / np.float32(self._scale)
 
     def index(self) -> DenseIndex:
-        probe_count = self._survey.probes_needed(self._codes, self._cells, QUERY)[0]
-        return DenseIndex(
-            self._metric, self._scale, self._seed, self._frame, self._codes, self._cells, probe_count, self._finder
-        )
+        frame, codes, _, survey = self._coded
+        probe_count = survey.probes_needed(codes, self._cells, QUERY)[0]
+        return DenseIndex(self._metric, self._scale, self._seed, frame, codes, self._cells, probe_count, self._finder)

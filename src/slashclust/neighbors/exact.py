@@ -30,8 +30,8 @@ def tree_search(points: Points, columns: np.ndarray, k: int) -> Neighbors:
     return found
 
 
-def exhaustive_search(points: Points, columns: np.ndarray, rows: np.ndarray, k: int) -> Neighbors:
-    """The `k` nearest other points to each of `rows`. Ties go to the lower point.
+def exhaustive_search(points: Points, columns: np.ndarray, k: int) -> Neighbors:
+    """Each point's `k` nearest others. Ties go to the lower point.
 
     Float32 codes choose candidates and float64 ranks them. A list is accepted once rounding cannot have hidden a
     nearer point from it; until then it gets more candidates.
@@ -39,26 +39,25 @@ def exhaustive_search(points: Points, columns: np.ndarray, rows: np.ndarray, k: 
     codes, errors = encode(points, float_frame(points, columns))
     everyone = np.arange(len(codes), dtype=np.int32)
     rounding = (len(columns) + 8) * 2.0**-24
-    found = no_neighbors(len(rows), k)
+    found = no_neighbors(len(codes), k)
 
-    def settle(places: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        best = rescore(points.subset(rows[places]).values(), points, candidates, k)
-        found.indices[places], found.distances[places] = best
+    def settle(rows: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        best = rescore(points.subset(rows).values(), points, candidates, k)
+        found.indices[rows], found.distances[rows] = best
         return best.distances[:, -1]
 
     def search_chunk(start: int, stop: int) -> None:
-        places = np.arange(start, stop)
+        rows = everyone[start:stop]
         for widening in _WIDENINGS:
-            asking = everyone[rows[places]]
-            candidates, squares = unpack(scan_all(codes[asking], asking, codes, everyone, widening * (k + 4)))
-            reach = settle(places, candidates)
+            candidates, squares = unpack(scan_all(codes[rows], rows, codes, everyone, widening * (k + 4)))
+            reach = settle(rows, candidates)
             # A point within reach has a code about as large as the query's, and so is rounded about as much.
-            slack = np.sqrt(errors[asking]) + 2.0**-23 * (np.linalg.norm(codes[asking], axis=1) + reach) + 1e-18
+            slack = np.sqrt(errors[rows]) + 2.0**-23 * (np.linalg.norm(codes[rows], axis=1) + reach) + 1e-18
             is_sure = (candidates[:, -1] < 0) | (reach + slack < np.sqrt(squares[:, -1], dtype=float) * (1 - rounding))
-            if not len(places := places[~is_sure]):
+            if not len(rows := rows[~is_sure]):
                 return
-        for place in places.tolist():
-            settle(np.array([place]), np.delete(everyone, rows[place])[None])
+        for row in rows.tolist():
+            settle(np.array([row]), np.delete(everyone, row)[None])
 
-    map_chunks(search_chunk, len(rows), min(queries_per_scan(*codes.shape), max(1, 2**17 // k)))
+    map_chunks(search_chunk, len(codes), min(queries_per_scan(*codes.shape), max(1, 2**17 // k)))
     return found

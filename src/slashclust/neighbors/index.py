@@ -12,14 +12,24 @@ from slashclust.core.validate import Matrix, rows_per_chunk
 from slashclust.neighbors.cells import Cells, group_into_cells, probes_for
 from slashclust.neighbors.codes import Frame, code_lengths, coordinates, encode, reframe
 from slashclust.neighbors.points import LONGEST, Points, as_numbers, rescore, scaled_points, unit_points
+from slashclust.neighbors.scan import scan_all
 from slashclust.neighbors.space import Extension, Neighbors, no_neighbors
-from slashclust.neighbors.survey import BLURRED_SHARE, QUERY, Survey, is_blurred
+from slashclust.neighbors.survey import BLURRED_SHARE, JUDGED, QUERY, Survey, blur
 
 
 def _chunk(count: int) -> int:
     """Large chunks share the cost of fetching a cell, but each thread needs some."""
     parts = thread_count() * -(-count // (4096 * thread_count()))
     return max(128, -(-count // max(1, parts)))
+
+
+def _are_slight(misses: np.ndarray, frame: Frame, old: np.ndarray, new: np.ndarray) -> bool:
+    """Whether each new code misses its point by no more than rounding, or by little beside its gap to the old ones."""
+    wide = np.flatnonzero(misses > 6 * frame.noise)
+    if not (frame.as_bytes and 0 < len(wide) <= 64):
+        return not len(wide)
+    gaps = unpack(scan_all(new[wide], None, old, np.arange(len(old), dtype=np.int32), 1))[1][:, 0]
+    return bool((misses[wide] <= gaps / 50).all())
 
 
 @dataclass(frozen=True)
@@ -94,7 +104,10 @@ class DenseIndex:
         for as_bytes in (self.frame.as_bytes, False):
             index, errors, order = self._with_points(points, as_bytes)
             indices, squares = index._lists(index.codes[numbers], numbers, k)
-            if not as_bytes or not k or is_blurred(squares, errors, len(index.frame.columns)).mean() <= BLURRED_SHARE:
+            if not (index.frame.as_bytes and k):
+                break
+            reach = squares[:, min(k, JUDGED) - 1]
+            if (reach < blur(errors, len(index.frame.columns), rough=True)).mean() <= BLURRED_SHARE:
                 break
         fresh_numbers = np.empty_like(numbers)
         fresh_numbers[order] = numbers
@@ -163,8 +176,7 @@ class DenseIndex:
         frame, old = self.frame, self.codes
         if as_bytes == frame.as_bytes:
             new, errors = encode(points, frame)
-            misses = errors * as_bytes + (frame.distances_outside(points) / frame.step) ** 2
-            if misses.max() <= 12 * frame.noise:
+            if _are_slight(errors * as_bytes + (frame.distances_outside(points) / frame.step) ** 2, frame, old, new):
                 return frame, old, new, errors
 
         def ranges(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
@@ -174,6 +186,6 @@ class DenseIndex:
         extremes = np.concatenate(map_chunks(ranges, len(points.source), rows_per_chunk(points.X) // 8 + 1))
         frame, old = reframe(frame, old, extremes.min(axis=0), extremes.max(axis=0), as_bytes)
         new, errors = encode(points, frame)
-        if frame.as_bytes and errors.max() > 12 * frame.noise:
+        if frame.as_bytes and not _are_slight(errors, frame, old, new):
             return self._encode_all(points, False)
         return frame, old, new, errors

@@ -9,7 +9,7 @@ from slashclust.neighbors.cells import Cells
 from slashclust.neighbors.scan import scan_all
 
 JUDGED = 15  # recall is that of this many neighbours
-BLURRED_SHARE = 0.01  # of the rows, above which bytes are given up for floats
+BLURRED_SHARE = 0.02  # of the rows, above which bytes are given up for floats
 _SAMPLE = 384
 _LISTED = 48
 
@@ -30,9 +30,12 @@ ROUGH = Effort(0.95, 8, 24)
 QUERY = Effort(0.96, 8, 40)
 
 
-def is_blurred(squares: np.ndarray, errors: np.ndarray, dims: int) -> np.ndarray:
-    """Whether each row's neighbours, at these squared code distances, are too near for its code's error."""
-    return squares[:, min(JUDGED, squares.shape[1]) - 1] < errors * max(24, 3072 / max(dims, 1))
+def blur(errors: np.ndarray, dims: int, *, rough: bool) -> np.ndarray:
+    """The squared code distance within which codes with these errors cannot rank neighbours.
+
+    For bytes that is 8 steps in a rough search. In a full one it is 16, and at least a step or so in each column.
+    """
+    return errors * (2 + 768 / max(dims, 1) if rough else max(24, 3072 / max(dims, 1)))
 
 
 class Survey(NamedTuple):
@@ -47,13 +50,15 @@ class Survey(NamedTuple):
         """Survey the first of the `shuffled` rows."""
         rows = shuffled[:_SAMPLE].astype(np.int32)
         lists = scan_all(codes[rows], rows, codes, np.arange(len(codes), dtype=np.int32), _LISTED)
-        return cls(rows, *unpack(lists[:, : max(1, len(codes) - 1)]))
+        return cls(rows, *unpack(lists))
 
     def renumbered(self, new_numbers: np.ndarray) -> "Survey":
         return Survey(new_numbers[self.rows], new_numbers[self.indices], self.squares)
 
-    def blurred_share(self, errors: np.ndarray, dims: int) -> float:
-        return is_blurred(self.squares, errors[self.rows], dims).sum() / max(1, len(self.rows))
+    def is_sharp(self, errors: np.ndarray, dims: int, *, rough: bool) -> bool:
+        """Whether the codes can rank the neighbours of nearly all rows."""
+        blurred = self.squares[:, JUDGED - 1] < blur(errors[self.rows], dims, rough=rough)
+        return bool(blurred.sum() <= BLURRED_SHARE * len(self.rows))
 
     def probes_needed(self, codes: np.ndarray, cells: Cells, effort: Effort) -> tuple[int, float]:
         """How many cells to probe, and the sample's recall with them."""
