@@ -10,7 +10,9 @@ from slashclust.neighbors.scan import scan_all
 from slashclust.neighbors.space import Neighbors
 
 
-def sharpen(found: Neighbors, blurred: np.ndarray, points: Points, codes: np.ndarray, blur: np.ndarray, seed: int) -> None:
+def sharpen(
+    found: Neighbors, blurred: np.ndarray, points: Points, codes: np.ndarray, blur: np.ndarray, seed: int
+) -> None:
     """Replace the lists of the `blurred` rows, by searching each patch of them in a frame of its own.
 
     `blur` is each row's squared code distance within which ranks cannot be trusted.
