@@ -94,7 +94,7 @@ class DenseIndex:
 
     def extended(self, X: Matrix, k: int) -> Extension:
         X = self._read(X)
-        points, hashes = self._points(X), self.finder.hash(X)
+        points, hashes = self.points(X), self.finder.hash(X)
         inverse = self.finder.find(hashes)
         fresh = distinct_rows(X, hashes, (inverse < 0) & (points.affine[:, 1] > 0))
         if not len(fresh):
@@ -120,7 +120,8 @@ class DenseIndex:
             raise InputError(f"the rows have {X.shape[1]} columns, but the fitted ones had {len(self.frame.origin)}")
         return as_numbers(X if isinstance(X, np.ndarray) else X.toarray().astype(float))
 
-    def _points(self, X: np.ndarray) -> Points:
+    def points(self, X: np.ndarray) -> Points:
+        """New rows, placed as the fitted ones were."""
         return scaled_points(X, self.scale) if self.metric == "euclidean" else unit_points(X, self.metric)[0]
 
     def _lists(self, queries: np.ndarray, selves: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -136,7 +137,7 @@ class DenseIndex:
         return indices, squares
 
     def _query(self, X: np.ndarray, found: Neighbors) -> None:
-        frame, points, k = self.frame, self._points(X), found.indices.shape[1]
+        frame, points, k = self.frame, self.points(X), found.indices.shape[1]
         selves = self.finder.find(self.finder.hash(X))
         queries, errors = encode(points, frame)
         indices, squares = self._lists(queries, selves, k)
