@@ -62,7 +62,7 @@ class SharedNeighborClusterer(Clusterer):
             return wanted
         if self.n_neighbors is not None:
             raise InputError(f"n_neighbors is {wanted}, but no row of the graph has more than {longest} neighbours")
-        return longest
+        return max(longest, 1)
 
     def _fitted_eps(self, name: str, eps: float, wanted: int) -> float:
         """A link threshold meant for `wanted` neighbours, scaled down if the data have fewer."""

@@ -36,7 +36,7 @@ class FittedLinks:
     lists: CopyLists
     rule: Rule
     labels: np.ndarray
-    core_labels: np.ndarray  # -1 for a row that is not core
+    core_labels: np.ndarray  # -1 for a row that would not be core even with one more strong link
 
     def predict(self, X: Matrix) -> np.ndarray:
         if not len(self.labels):
@@ -160,11 +160,13 @@ class SNN(SharedNeighborClusterer):
             borders = np.where(values >= rule.noise, strongest_core(links, rule.eps, roots), OUTLIER)
             labels = numbered(np.where(is_core, roots, borders), space.rows.counts)
             self.complete_labels_ = space.rows.spread(attach_outliers(space, labels, found))
-            self.index_ = FittedLinks(space.index(), lists, rule, labels, np.where(is_core, labels, OUTLIER))
+            # A new row adds to the density of the rows that it links to, just as a fitted border row did.
+            nearly_core = values + (rule.eps if density == "strength" else 1) >= rule.core
+            self.index_ = FittedLinks(space.index(), lists, rule, labels, np.where(nearly_core, labels, OUTLIER))
         self.labels_ = space.rows.spread(labels)
         self.n_clusters_ = int(self.labels_.max()) + 1
         self.densities_ = np.append(values, 0)[space.rows.inverse]
-        self.core_sample_indices_ = np.flatnonzero(space.rows.spread(self.index_.core_labels) >= 0)
+        self.core_sample_indices_ = np.flatnonzero(np.append(is_core, False)[space.rows.inverse])
         self.eps_, self.core_threshold_, self.noise_threshold_ = rule.eps, rule.core, rule.noise
         self.min_samples_ = ceil(rule.core) + 1 if density == "strong_links" else None
         return self

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slashclust.core.threads import parallel_map
 from slashclust.snn.grow import count_links, join_cores, nearest_core
 from slashclust.snn.links import Links
 
@@ -110,13 +111,16 @@ def choose_eps_and_core(links: Links, weighted: bool) -> tuple[int, float]:
         core = choose_core(values, "strong_links", k, _NOT_CORE + 0.05 * max(step, 0))
         return _Trial(eps, core, join_cores(links, eps, values >= core))
 
-    best = trial(0)
+    def scored(step: int) -> tuple[float, _Trial]:
+        tried = trial(step)
+        return _separation(links.indices, tried.roots) - (_CLEAR_GAIN if step else 0), tried
+
     # In three or more dimensions clusters touch along wide borders, and stricter thresholds may part them. In fewer,
     # where linked rows have more neighbours in common, they would only break up even regions.
     if (sample > 0).any() and _quantile(sample[sample >= 0], 0.5) < _strength_at(_FLAT_SHARE, k, weighted):
-        trials = [best, trial(1), trial(2)]
-        scores = [_separation(links.indices, tried.roots) - _CLEAR_GAIN * (tried is not best) for tried in trials]
-        best = trials[np.argmax(scores)]
+        _, best = max(parallel_map(scored, range(3)), key=lambda pair: pair[0])
+    else:
+        best = trial(0)
     # Specks beside a single cluster are chance, if looser thresholds take them in.
     sizes = _core_counts(best.roots)
     if len(sizes) > 1 and sizes[-2] < k / 4 and sizes[-1] > 0.95 * sizes.sum():
