@@ -48,10 +48,12 @@ def coordinates(X: Any, metric: str = "auto") -> Matrix:
 
 
 def _modelled(X: Any, metric: str) -> tuple[Matrix, "ColumnModel | None"]:
-    if not is_table(X) or metric == "precomputed":
+    if not is_table(X):
         return as_matrix(X), None
     from slashclust.columns import Table
 
+    if metric == "precomputed":
+        return as_matrix(X.matrix if isinstance(X, Table) else X), None
     matrix, model = (X.matrix, X.model) if isinstance(X, Table) else where_polars_runs(_model_frame, X, metric)
     return as_matrix(matrix), model
 

@@ -189,6 +189,10 @@ def test_pandas_types_are_understood():
         ("ring number", [0, 1, 2, 1] * 10, "number"),
         ("paid", [n * n for n in range(40)], "number"),
         ("email", [f"user{n}@example.com" for n in range(40)], "id"),
+        ("home address", [f"{n} Old Mill Road, Little Snoring" for n in range(40)], "id"),
+        ("title", [f"{a} {b}" for a in ("red", "blue", "pink", "grey") for b in (2 * c for c in "abcdefghij")], "text"),
+        ("ID", np.linspace(1, 2, 40), "number"),
+        ("card", [str(10**19 + n) for n in range(40)], "id"),
         ("branch", ["007", "012", "300", "007"] * 10, "category"),
         ("children", ["0", "1", "2", "3+"] * 10, "category"),
         ("born in", [f"{city}, {land}" for city in "abcde" for land in "xy"] * 4, "category"),
@@ -303,3 +307,8 @@ def test_a_forked_child_can_fit_a_pandas_frame():
     expected = sc.SNN().fit_predict(frame)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         np.testing.assert_array_equal(pool.apply_async(sc.SNN().fit_predict, [frame]).get(120), expected)
+
+
+def test_a_word_among_numbers_is_missing_with_a_warning():
+    with pytest.warns(UserWarning, match="data row 2: 'unknown' is not a number"):
+        assert Table(pl.DataFrame({"a": ["1.5", "unknown", "4"]})).values["a"].to_list() == [1.5, None, 4]

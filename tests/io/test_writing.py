@@ -1,5 +1,6 @@
 import datetime
 import errno
+import json
 import zipfile
 
 import numpy as np
@@ -106,3 +107,11 @@ def test_replacing_keeps_links_and_permissions(tmp_path):
     with replacing(link) as scratch:
         scratch.write_text("new")
     assert (link.is_symlink(), real.read_text(), real.stat().st_mode & 0o777) == (True, "new", 0o600)
+
+
+def test_json_records_come_back_as_they_were(tmp_path):
+    records = [{"a": 1, "b": {"x": 1}}, {"a": "1", "b": {"y": "z"}, "c": "half \ud83d"}, {"a": 10**30}]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, records)))
+    write(read(tmp_path / "in.jsonl", ReadOptions()), LABELS, tmp_path / "out.json")
+    expected = [record | {"cluster": label} for record, label in zip(records, [0, -1, 0], strict=True)]
+    assert json.loads((tmp_path / "out.json").read_text()) == expected

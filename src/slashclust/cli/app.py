@@ -62,6 +62,13 @@ def _from_option(spec: Field, value: Any) -> Any:
     return checked(spec, value, flag)
 
 
+def _tell_libraries(n_jobs: int | None) -> None:
+    """Settings that libraries read from the environment when they are imported."""
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if n_jobs and 0 < n_jobs < (os.cpu_count() or 1):
+        os.environ.update(POLARS_MAX_THREADS=str(n_jobs), OMP_NUM_THREADS=str(n_jobs))
+
+
 def command(*groups: str) -> Callable[[Callable[..., None]], None]:
     """Add a command that takes the settings of these groups or names as options.
 
@@ -88,6 +95,7 @@ def command(*groups: str) -> Callable[[Callable[..., None]], None]:
             merged |= {
                 name: merged.get(name, {}) | new if isinstance(new, dict) else new for name, new in typed.items()
             }
+            _tell_libraries(merged.get("n_jobs"))
             with Terminal(json=bool(json), quiet=bool(quiet)) as terminal:
                 getattr(import_module("slashclust.cli.commands"), declared.__name__)(
                     Settings(**merged), terminal, **given

@@ -149,6 +149,8 @@ def _new_model(settings: Settings) -> Any:
     for spec in settings_in(*parameters, *(name for name in _EXTRAS if getattr(settings, name))):
         if spec.name not in allowed and (spec.name in parameters or spec.name in _EXTRAS):
             raise InputError(f"{flags(spec)[0].split('/')[0]} does not apply to --method {method}")
+    if settings.complete and method == "jarvis-patrick":
+        raise InputError(f"--complete does not apply to --method {method}")
     parameters.pop("sample_weight", None)
     return model.set_params(**parameters)
 
@@ -195,8 +197,6 @@ def _rows_for(model: Any, source: io.Source) -> Any:
 
 
 def _results(model: Any, settings: Settings) -> dict[str, np.ndarray]:
-    if settings.complete and not hasattr(model, "complete_labels_"):
-        raise InputError(f"--complete does not apply to --method {settings.method}")
     results = {"cluster": model.complete_labels_ if settings.complete else model.labels_}
     if settings.probabilities:
         results["cluster_probability"] = model.probabilities_

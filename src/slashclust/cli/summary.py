@@ -89,7 +89,7 @@ def input_lines(facts: dict[str, Any]) -> Iterator[str]:
             if len(names) <= 24
             else f"{', '.join(names[:4])}, ... {names[-1]} ({len(names):,} columns)"
         )
-        yield f"  {how + ':':<{max(map(len, groups)) + 1}} {listed}"
+        yield f"  {how + ':':<{min(21, max(map(len, groups)) + 1)}} {listed}"
 
 
 def result_lines(facts: dict[str, Any]) -> Iterator[str]:

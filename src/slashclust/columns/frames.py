@@ -57,6 +57,11 @@ def from_cells(name: str, cells: Sequence[Any]) -> pl.Series:
         return pl.Series(name, lists, dtype=pl.List(items.dtype), strict=False)
     if types == {int, float} and all(abs(cell) < 2**53 for cell in cells if isinstance(cell, int)):
         return pl.Series(name, cells, dtype=pl.Float64)
+    if types == {str}:
+        try:
+            return pl.Series(name, cells, dtype=pl.String)
+        except UnicodeEncodeError:  # half an emoji, where a text was cut short
+            return pl.Series(name, [cell and cell.encode(errors="replace").decode() for cell in cells])
     if len(types) == 1 and not (types == {int} and any(cell and abs(cell) >= 2**63 for cell in cells)):
         series = pl.Series(name, cells, strict=False)
         if series.dtype != pl.Object:
@@ -66,7 +71,7 @@ def from_cells(name: str, cells: Sequence[Any]) -> pl.Series:
 
 def distinct_names(names: Iterable[str]) -> list[str]:
     """The names, with a number after each repeat."""
-    names = list(names)
+    names = [name + " " * bool(re.fullmatch(r"\*|\^.*\$", name)) for name in names]  # Polars takes those for patterns
     taken, seen = set(names), Counter[str]()
     for place, name in enumerate(names):
         seen[name] += 1
@@ -76,6 +81,11 @@ def distinct_names(names: Iterable[str]) -> list[str]:
             )
             taken.add(names[place])
     return names
+
+
+def pick(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """The named columns. Unlike `frame[names]`, no names give no columns."""
+    return pl.DataFrame([frame[name] for name in names])
 
 
 def name_key(name: str) -> str:

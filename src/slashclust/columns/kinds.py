@@ -1,5 +1,6 @@
 """Telling from its name and cells what kind of column this is."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,6 +16,20 @@ _PROBE = 2000  # distinct cells that decide whether a column is worth reading in
 
 _ID_WORDS = {"id", "ids", "uuid", "guid", "uid", "sku", "isbn", "ssn", "barcode"}
 _CODE_WORDS = {"no", "nr", "num", "number", "code", "key", "zip", "zipcode", "postcode", "phone", "serial", "#"}
+_CODE = r"^0\d+$|^\d{17,}$"  # digits that no one would measure with
+_TEXT_WORDS = {
+    "text",
+    "title",
+    "headline",
+    "subject",
+    "description",
+    "query",
+    "question",
+    "message",
+    "review",
+    "comment",
+}
+_LABEL_WORDS = {"name", "address", "street", "url"}
 _ROW_NAMES = re.compile(r"index|idx|row|rownum|rowid|rownames|unnamed: \d+|__index_level_\d+__")
 _SCALES = [
     scale.split(",")
@@ -59,7 +74,9 @@ def guess(series: pl.Series, as_numbers: pl.Series | None, decimal: str | None, 
         return Column(name, "vector" if inner.is_float() or (inner.is_numeric() and even) else "tags")
     if dtype in (pl.Struct, pl.Object, pl.Binary):
         return Column(name, "other", "nested or binary values")
-    if {name_words[0], name_words[-1]} & _ID_WORDS or _ROW_NAMES.fullmatch(name.casefold()):
+    numbers = series if dtype.is_float() else as_numbers
+    has_fractions = numbers is not None and (numbers.fill_nan(None) != numbers.floor()).any()
+    if not has_fractions and ({name_words[0], name_words[-1]} & _ID_WORDS or _ROW_NAMES.fullmatch(name.casefold())):
         return Column(name, "id")
     if dtype in (pl.Date, pl.Datetime, pl.Time):
         return Column(name, "date")
@@ -73,7 +90,7 @@ def guess(series: pl.Series, as_numbers: pl.Series | None, decimal: str | None, 
         return Column(name, "number")
     if dtype.is_numeric():
         return _guess_numbers(series, may_be_code=not dtype.is_float())
-    if as_numbers is not None and not series.str.contains(r"^0\d+$").any():
+    if as_numbers is not None and not series.str.contains(_CODE).any():
         return _guess_numbers(as_numbers)
     return _guess_text(series, decimal, missing)
 
@@ -89,7 +106,7 @@ def _guess_numbers(values: pl.Series, may_be_code: bool = True) -> Column:
     if not (known == known.floor()).all():
         return Column(name, "number")
     distinct = known.n_unique()
-    counts_rows = distinct == len(known) >= 20 and high - low < 1.2 * distinct
+    counts_rows = distinct == len(known) >= 20 and high - low < 1.2 * distinct and name not in ("x", "y", "z")
     same_length = len(f"{low:.0f}") == len(f"{high:.0f}")
     long_code = may_be_code and distinct == len(known) >= 20 and low >= 1e11 and same_length
     named_code = name_words[-1] in _CODE_WORDS and (distinct > 2 * FEW_LEVELS or distinct == len(known))
@@ -110,14 +127,16 @@ def _guess_text(series: pl.Series, decimal: str | None, missing: tuple[str, ...]
         return measured
     if _share(probe.str.contains(r"^\[[-+\d\s.,e]+\]$") & probe.str.contains(".", literal=True)) >= cells.MOSTLY:
         return Column(name, "vector", spelling="," if "," in probe[0] else " ")
-    if separator := tag_separator(probe):
+    if not set(_name_words(name)) & _LABEL_WORDS and (separator := tag_separator(probe)):
         return Column(name, "tags", spelling=separator)
     for scale in _SCALES:
         if len(distinct) >= 3 and distinct.is_in(scale).all():
             return Column(name, "ordered", levels=tuple(scale))
     repeats = len(distinct) <= len(filled) / 2
     length = probe.str.count_matches(r"\S*\p{L}{2}\S*") + probe.str.count_matches(r"[\p{Han}\p{Hiragana}\p{Thai}]") / 2
-    if length.to_numpy().mean() >= 4 and (len(distinct) > 2 * FEW_LEVELS or not repeats):
+    name_words = {word.removesuffix("s") for word in _name_words(name)} | set(_name_words(name))
+    fewest = 1.5 if name_words & _TEXT_WORDS else math.inf if name_words & _LABEL_WORDS else 4
+    if length.to_numpy().mean() >= fewest and (len(distinct) > 2 * FEW_LEVELS or not repeats):
         return Column(name, "text")
     return Column(name, "category" if repeats or len(distinct) < min(FEW_LEVELS, len(filled)) else "id")
 
@@ -127,8 +146,8 @@ def _guess_measure(text: pl.Series, probe: pl.Series, decimal: str | None) -> Co
     with_digits = probe.filter(probe.str.contains(r"\d") & ~probe.str.starts_with("#"))
     if not len(with_digits) or _share(text.drop_nulls().str.contains(r"\d")) < 0.5:
         return None
-    if _share(with_digits.str.contains(r"^\d+$")) >= cells.MOSTLY and with_digits.str.contains(r"^0\d+$").any():
-        return None  # leading zeros make a code
+    if _share(with_digits.str.contains(r"^\d+$")) >= cells.MOSTLY and with_digits.str.contains(_CODE).any():
+        return None
     needed = 1.0 if len(probe) <= FEW_LEVELS else cells.MOSTLY  # 0, 1, 2 and "3+" are categories
     if _share(cells.numbers(with_digits, decimal or ".").is_not_null()) >= needed:
         return _guess_numbers(cells.numbers(text, decimal or "."))

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from slashclust.columns import cells
-from slashclust.columns.frames import as_polars, find_columns
+from slashclust.columns.frames import as_polars, find_columns, pick
 from slashclust.columns.kinds import families, guess, tag_separator
 from slashclust.columns.model import column_values, fit_model
 from slashclust.columns.values import KINDS, Column, plain_numbers
@@ -95,7 +95,7 @@ class Table:
         excluded |= dict.fromkeys(set(self.frame.columns) - set(use) if use else (), "not chosen")
         excluded |= dict.fromkeys([*ignore, *(name for name in weights if not weights[name])], "as asked")
 
-        frame = self.frame[[name for name in self.frame.columns if name not in excluded]]
+        frame = pick(self.frame, (name for name in self.frame.columns if name not in excluded))
         decimal = decimal or _decimal_mark(frame) or _likely_decimal
         plain = plain_numbers(frame, decimal)
         columns = _settle_kinds(frame, plain, kinds, orders, asked, decimal, date_order, gaps)
@@ -179,6 +179,13 @@ def _settle_kinds(
             column = Column(name, "number" if name in numeric else "text")
         spelling = {"number": decimal, "date": date_order, "day-of-year": date_order}.get(column.kind, column.spelling)
         columns.append(replace(column, spelling=spelling, left_out="an id" if column.kind == "id" else column.left_out))
+    if all(column.left_out for column in columns):  # then short phrases, such as names, are what there is to cluster
+        phrases = [
+            c
+            for c in columns
+            if c.name not in kinds and frame[c.name].dtype == pl.String and frame[c.name].str.contains(r"\w \w").any()
+        ]
+        return [Column(column.name, "text") if column in phrases else column for column in columns]
     return columns
 
 

@@ -2,6 +2,8 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -114,12 +116,7 @@ class Embedded:
     model: str  # a Hugging Face name or a folder
 
     def encode(self, values: pl.DataFrame) -> np.ndarray:
-        announce(f"Loading {self.model}")
-        library = require("sentence_transformers", "embed", "--embed")
-        try:
-            model = library.SentenceTransformer(self.model)
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot load the model {self.model!r}: {str(error).splitlines()[0]}") from None
+        model = _language_model(self.model)
         texts = values[self.names[0]].fill_null("")
         # Batches of like length waste little padding, and do not depend on the order of the rows.
         distinct = sorted(texts.unique(), key=lambda text: (len(text), text))
@@ -131,3 +128,13 @@ class Embedded:
             )
         places = texts.replace_strict(distinct, range(len(distinct)), return_dtype=pl.Int64)
         return np.concatenate(parts, dtype=np.float32)[places.to_numpy()]
+
+
+@lru_cache(maxsize=1)  # predicting batch after batch loads it once
+def _language_model(name: str) -> Any:
+    announce(f"Loading {name}")
+    library = require("sentence_transformers", "embed", "--embed")
+    try:
+        return library.SentenceTransformer(name)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot load the model {name!r}: {str(error).splitlines()[0]}") from None

@@ -1,6 +1,7 @@
 """A column's kind, and its cells as the values of that kind."""
 
 import math
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -109,6 +110,8 @@ def _refuse_unread(series: pl.Series, text: pl.Series, values: pl.Series, what: 
     if unread.any():
         advice = f'correct it, name it with --missing, or say --kind "{series.name}=category"'
         raise cells.cell_error(series, unread, f"is not {what} like the others; {advice}")
+    if (words := values.is_null() & text.is_not_null()).any() and values.count():
+        warnings.warn(str(cells.cell_error(series, words, f"is not {what}, so it counts as missing")), stacklevel=2)
 
 
 def _vectors(series: pl.Series, column: Column, missing: tuple[str, ...]) -> pl.Series:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import mode
 
 import numpy as np
 import polars as pl
@@ -43,13 +44,13 @@ def find_layout(head: Rows, header_row: int | None) -> Layout:
     if header_row == 0:
         return Layout([""] * len(head[places[0]]), places[0], [])
     if header_row is not None:
-        if header_row > len(head):
-            raise InputError(f"--header-row is {header_row}, past the last row ({len(head)})")
+        if not 0 < header_row <= len(head):
+            raise InputError(f"there is no row {header_row} for --header-row")
         return Layout([name.strip() for name in head[header_row - 1]], header_row, [])
 
     rows = [head[place] for place in places]
     body = rows[len(rows) // 2 :]
-    width = max(map(len, body))
+    width = mode(map(len, body))
     columns = [[row[c].strip() for row in body if c < len(row) and row[c].strip()] for c in range(width)]
     numeric = [c for c, column in enumerate(columns) if 2 * sum(map(is_number, column)) > len(column)]
     top = _first_table_row(rows, places, sum(map(bool, columns)), numeric)

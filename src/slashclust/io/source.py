@@ -30,6 +30,7 @@ class Source:
     untyped: frozenset[str] = frozenset()  # text columns in which the file could not mark numbers as numbers
     decimal: str | None = None  # the decimal mark that the format suggests
     image_shape: tuple[int, ...] | None = None
+    records: list[dict[str, Any]] | None = None  # of a JSON file, which need not share their keys or types
     annotated: Any = None  # the AnnData of an .h5ad file
 
     def __len__(self) -> int:

@@ -90,6 +90,7 @@ def _separator(text: str, options: ReadOptions) -> str:
 def _table(text: str, separator: str, options: ReadOptions) -> Source:
     if "\x00\x00" in text[:2000] or text[1:6:2] == "\x00" * 3:
         raise InputError("this is not UTF-8 text; name its kind with --format, or its encoding with --encoding")
+    text = text.removeprefix("# ") if separator == " " else text  # NumPy marks its header so
     if text.lstrip().startswith("```"):
         text = text.strip().removesuffix("```")
     layout = grid.find_layout(_head(text, separator, grid.HEAD + (options.header_row or 0)), options.header_row)
@@ -127,7 +128,8 @@ def _any_body(reader: Any, names: list[str], lines_above: int) -> Iterator[pl.Da
     line = lines_above + 1
     for row in reader:
         if not named <= len(row) <= width and "".join(row[width:] if len(row) > width else row).strip():
-            raise InputError(f"line {line} has {len(row)} values, but the table has {named} columns")
+            advice = "; --format text takes each line whole" if named == 1 else ""
+            raise InputError(f"line {line} has {len(row)} value(s), but the table has {named} column(s){advice}")
         if (
             reader.line_num + lines_above > line
             and row[-1].endswith(("\n", "\r"))
@@ -151,7 +153,11 @@ def read_json(data: bytes, options: ReadOptions) -> Source:
         for record in records
     ]
     names = dict.fromkeys(name for record in records for name in record)
-    return Source(pl.DataFrame([from_cells(name, [record.get(name) for record in records]) for name in names]))
+    try:
+        columns = [from_cells(name, [record.get(name) for record in records]) for name in names]
+    except (TypeError, OverflowError, UnicodeError) as error:
+        raise InputError(f"the records do not form a table: {error}") from None
+    return Source(pl.DataFrame(columns), records=records)
 
 
 def _json_records(text: str) -> list[Any]:

@@ -1,5 +1,6 @@
 """Writing an input's rows with the results beside them."""
 
+import json
 import os
 import sys
 from collections.abc import Mapping
@@ -54,7 +55,8 @@ def check_output(path: Path, source: Source, result_count: int) -> str:
 
 def write(source: Source, results: Mapping[str, np.ndarray], path: Path | None) -> None:
     """Write the rows with a column for each result, as the name implies, or else as CSV to standard output."""
-    frame = source.frame.rename(_making_room(source.frame.columns, results))
+    renamed = _making_room(source.frame.columns, results)
+    frame = source.frame.rename(renamed)
     frame = pl.DataFrame([*frame, *(pl.Series(name, values) for name, values in results.items())])
     if path is None:
         _write_text(frame, "csv", sys.stdout.buffer)
@@ -74,7 +76,10 @@ def write(source: Source, results: Mapping[str, np.ndarray], path: Path | None) 
                 _write_h5ad(source, results, scratch)
             else:
                 with COMPRESSORS[compression].open(scratch, "wb") if compression else scratch.open("wb") as file:
-                    _write_stream(frame, results, form, file)
+                    if source.records and form in ("json", "jsonl"):
+                        _write_records(source.records, renamed, results, form, file)
+                    else:
+                        _write_stream(frame, results, form, file)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path}: {str(error).splitlines()[0]}") from None
 
@@ -118,6 +123,21 @@ def _write_stream(frame: pl.DataFrame, results: Mapping[str, np.ndarray], form: 
         )
     else:
         _write_text(frame, form, file)
+
+
+def _write_records(
+    records: list[dict], renamed: dict[str, str], results: Mapping[str, np.ndarray], form: str, file: IO[bytes]
+) -> None:
+    """JSON objects as they were read, whatever keys and types each has."""
+    start, between, end = (b"[", b",\n", b"]\n") if form == "json" else (b"", b"\n", b"\n")
+    for row, (record, *added) in enumerate(
+        zip(records, *(values.tolist() for values in results.values()), strict=True)
+    ):
+        whole = {renamed.get(key, key): value for key, value in record.items()} | dict(zip(results, added, strict=True))
+        file.write(
+            (between if row else start) + json.dumps(whole, ensure_ascii=False).encode(errors="backslashreplace")
+        )
+    file.write(end)
 
 
 def _write_text(frame: pl.DataFrame, form: str, file: IO[bytes]) -> None:

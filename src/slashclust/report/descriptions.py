@@ -81,11 +81,10 @@ def _readable(table: Table, rows: np.ndarray) -> tuple[list, pl.DataFrame, pl.Da
     read = set(table.values.columns)
     columns = [column for column in table.model.columns if column.name in read and column.kind != "vector"]
     names = [column.name for column in columns]
-    return (
-        columns,
-        table.values[names][rows] if names else pl.DataFrame(),
-        table.frame[names][rows] if names else pl.DataFrame(),
+    values, cells = (
+        pl.DataFrame([frame[name].gather(rows) for name in names]) for frame in (table.values, table.frame)
     )
+    return columns, values, cells
 
 
 def characters(sample: Sample, contrast: Contrast, layer: int) -> list[Character]:

@@ -71,7 +71,7 @@ function draw() {
     pen.fill();
   };
   const lit = [];
-  pen.globalAlpha = count > 3000 ? 0.1 : 0.22;
+  pen.globalAlpha = state.matches ? 0.1 : 0.22;
   for (let place = 0; place < count; place++) isLit(place) ? lit.push(place) : dot(place, radius);
   pen.globalAlpha = 0.8;
   for (const place of lit) dot(place, lit.length < count / 50 ? radius + 1 : radius);

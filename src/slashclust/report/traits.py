@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
+from slashclust.columns.frames import pick
 from slashclust.columns.kinds import families
 from slashclust.columns.terms import term_pairs
 from slashclust.columns.values import SCALAR_KINDS, Column
@@ -48,7 +49,7 @@ class Contrast:
         numbered = {name for family in families(numbers) if len(family) > _MEANINGLESS_FAMILY for name in family}
         self.weights = weights
         self.scalars = [column for column in columns if column.kind in SCALAR_KINDS and column.name not in numbered]
-        numeric = values[[column.name for column in self.scalars]].cast(pl.Float64)
+        numeric = pick(values, (column.name for column in self.scalars)).cast(pl.Float64)
         shape = (len(weights), len(self.scalars))
         self.known = numeric.select(pl.all().is_not_null()).to_numpy().reshape(shape).astype(float)
         self.numbers = numeric.fill_null(0).to_numpy().reshape(shape)
