@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from slashclust import InputError
 from slashclust.core.validate import as_matrix
 from slashclust.neighbors import attach_outliers, open_space
+from slashclust.neighbors.curve import cell_means
 
 CASES = [(300, 20, "euclidean"), (5500, 2, "euclidean"), (5500, 40, "euclidean"), (5500, 40, "cosine")]
 
@@ -153,3 +154,10 @@ def test_an_index_of_no_rows_grows(blobs):
     _, inverse, neighbors = index.extended(as_matrix(np.vstack([np.zeros(5), blobs(3, 5)])), 4)
     assert sorted(inverse) == [-1, 0, 1, 2]
     assert ((neighbors.indices >= 0).sum(axis=1) == 2).all()
+
+
+def test_far_rows_do_not_drag_a_cell_centre_from_the_rest():
+    codes = np.random.default_rng(0).normal(size=(100, 5)).astype(np.float32)
+    codes[:3, 0] = 1e9, 1e6, 1e3
+    means = cell_means(codes, np.arange(100, dtype=np.int32), np.array([0, 99, 100]))
+    assert_allclose(means, [codes[3:99].mean(axis=0), codes[99]], atol=0.1)

@@ -12,6 +12,8 @@ from slashclust.neighbors.codes import coordinates
 
 _VOTERS = 24  # rows that choose a cell's axis
 _ROUNDS = 3
+_FAR = 5  # times a cell's mean squared radius
+_TRIMS = 12
 
 
 def fit_curve(codes: np.ndarray, rows: np.ndarray, leaf_size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -33,6 +35,8 @@ def cell_means(codes: np.ndarray, members: np.ndarray, starts: np.ndarray) -> np
     values, dims = coordinates(codes)
     means = np.zeros((len(starts) - 1, dims), np.float32)
     _average(values, members, starts, means)
+    if values.dtype == np.float32:  # unlike a byte, one far float can drag a mean away from all the rest
+        _trim(values, members, starts, means, np.empty(np.diff(starts).max()))
     return means
 
 
@@ -56,6 +60,37 @@ def _average(values: np.ndarray, members: np.ndarray, starts: np.ndarray, means:
         weight = np.float32(1 / (starts[cell + 1] - starts[cell]))
         for place in range(starts[cell], starts[cell + 1]):
             _accumulate(values, members[place], weight, means, cell)
+
+
+@summing_kernel
+def _trim(values: np.ndarray, members: np.ndarray, starts: np.ndarray, means: np.ndarray, squares: np.ndarray) -> None:
+    """Take each mean again without the rows that lie far beyond the others, until none does."""
+    for cell in range(len(means)):
+        rows = members[starts[cell] : starts[cell + 1]]
+        kept, limit = len(rows), np.inf
+        for place in range(len(rows)):
+            squares[place] = 0
+        for _ in range(_TRIMS):
+            total = 0.0
+            for place in range(len(rows)):
+                if squares[place] <= limit:
+                    square = np.float32(0)
+                    for column in range(means.shape[1]):
+                        square += (values[rows[place], column] - means[cell, column]) ** 2
+                    squares[place] = square
+                    total += float(square)
+                else:
+                    squares[place] = np.inf
+            limit, before, kept = _FAR * total / kept, kept, 0
+            for place in range(len(rows)):
+                kept += squares[place] <= limit
+            if kept == before:
+                break
+            for column in range(means.shape[1]):
+                means[cell, column] = 0
+            for place in range(len(rows)):
+                if squares[place] <= limit:
+                    _accumulate(values, rows[place], np.float32(1 / kept), means, cell)
 
 
 @summing_kernel

@@ -17,7 +17,7 @@ from slashclust.neighbors.points import Points, as_numbers, natural_scale, resco
 from slashclust.neighbors.scan import scan_all
 from slashclust.neighbors.sharpen import sharpen
 from slashclust.neighbors.space import Neighbors, no_neighbors
-from slashclust.neighbors.survey import FULL, JUDGED, QUERY, ROUGH, Survey, blur
+from slashclust.neighbors.survey import FULL, JUDGED, QUERY, Survey, blur, rough_effort
 
 _SMALL = 1024  # rows, up to which the search is always exact
 _TREE_DIMS = 3  # up to here a tree is the quickest search,
@@ -130,7 +130,7 @@ class DenseSpace:
             found.indices[chunk], found.distances[chunk] = best
 
         kept = survey.candidates_needed(k) if rescores and frame.as_bytes else max(k, JUDGED)
-        search_cells(codes, cells, survey, ROUGH if rough else FULL, kept, finish)
+        search_cells(codes, cells, survey, rough_effort(len(codes)) if rough else FULL, kept, finish)
         if blurred.any():
             sharpen(found, blurred, self._points, codes, limits, self._seed)
         return found

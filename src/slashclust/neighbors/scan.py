@@ -56,7 +56,7 @@ def scan_all(
 def queries_per_scan(count: int, words: int) -> int:
     """How many queries to measure against `count` targets at once: enough to be efficient, and under a second."""
     work = max(1, count * max(words, 16))
-    return min(max(256, 2**26 // work), max(GROUP, 2**35 // work))
+    return min(max(192, 2**26 // work), max(GROUP, 2**35 // work))
 
 
 @kernel

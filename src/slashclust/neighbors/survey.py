@@ -26,8 +26,12 @@ class Effort(NamedTuple):
 
 
 FULL = Effort(0.995, 12, 40, 0.993, 6, 3.0)
-ROUGH = Effort(0.95, 8, 24)
 QUERY = Effort(0.96, 8, 40)
+
+
+def rough_effort(count: int) -> Effort:
+    """Enough for clustering. Beyond 100,000 rows clusters are large, and survive more misses."""
+    return Effort(float(np.interp(np.log10(count), [5, 6], [0.95, 0.85])), 8, 24)
 
 
 def blur(errors: np.ndarray, dims: int, *, rough: bool) -> np.ndarray:
