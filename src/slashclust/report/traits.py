@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from slashclust.columns.frames import pick
 from slashclust.columns.kinds import families
 from slashclust.columns.terms import term_pairs
 from slashclust.columns.values import SCALAR_KINDS, Column
@@ -49,11 +48,12 @@ class Contrast:
         numbered = {name for family in families(numbers) if len(family) > _MEANINGLESS_FAMILY for name in family}
         self.weights = weights
         self.scalars = [column for column in columns if column.kind in SCALAR_KINDS and column.name not in numbered]
-        numeric = pick(values, (column.name for column in self.scalars)).cast(pl.Float64)
-        shape = (len(weights), len(self.scalars))
-        self.known = numeric.select(pl.all().is_not_null()).to_numpy().reshape(shape).astype(float)
-        self.numbers = numeric.fill_null(0).to_numpy().reshape(shape)
-        self.ranks = numeric.select((pl.all().rank() / pl.all().count()).fill_null(0)).to_numpy().reshape(shape)
+        self.known, self.numbers, self.ranks = np.zeros((3, len(weights), len(self.scalars)))
+        for place, column in enumerate(self.scalars):
+            series = values[column.name].cast(pl.Float64)
+            self.known[:, place] = series.is_not_null().to_numpy()
+            self.numbers[:, place] = series.fill_null(0).to_numpy()
+            self.ranks[:, place] = (series.rank() / max(1, series.count())).fill_null(0).to_numpy()
         self.marks = [
             _marks(c, values[c.name], cells[c.name]) for c in columns if c.kind in ("category", "tags", "text")
         ]
