@@ -15,11 +15,22 @@ Matrix: TypeAlias = np.ndarray | sp.csr_array
 METRICS = ("euclidean", "cosine", "correlation", "jaccard", "precomputed")
 
 
-def as_matrix(X: Any) -> Matrix:
+def is_dask(X: Any) -> bool:
+    """Whether `X` is a Dask collection. Asking does not import Dask."""
+    return type(X).__module__.partition(".")[0] == "dask"
+
+
+def as_matrix(X: Any, first_row: int = 0) -> Matrix:
     """Return finite data as a clean CSR array, or as a read-only C array of bool, uint8, float32 or float64.
 
     The caller's data are never changed, and dense data are copied only if their type or layout demands it.
+    Messages count rows from `first_row`.
     """
+    if is_dask(X):
+        raise InputError(
+            "only AutoCluster's fit and predict, and knn_graph, can run on Dask; "
+            "call .compute() on the data if they fit in memory"
+        )
     if sp.issparse(X):
         return _as_csr(X)
     if isinstance(X, list | tuple):
@@ -30,7 +41,7 @@ def as_matrix(X: Any) -> Matrix:
         raise InputError(_one_line(error)) from None
     if X.dtype not in (np.bool_, np.uint8):
         X = np.asarray(X, np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, order="C")
-        map_chunks(_refuse_non_finite, len(X), rows_per_chunk(X), X)
+        map_chunks(_refuse_non_finite, len(X), rows_per_chunk(X), X, first_row)
     X = np.ascontiguousarray(X).view()
     X.flags.writeable = False  # one kernel specialisation then serves writable and read-only input
     return X
@@ -89,10 +100,10 @@ def _non_finite(value: float, row: int, column: int) -> InputError:
     return InputError(f"{'NaN' if np.isnan(value) else 'infinity'} at row {row}, column {column} (counting from 0)")
 
 
-def _refuse_non_finite(start: int, stop: int, X: np.ndarray) -> None:
+def _refuse_non_finite(start: int, stop: int, X: np.ndarray, first_row: int) -> None:
     if not np.isfinite(X[start:stop]).all():
         row, column = np.argwhere(~np.isfinite(X[:stop]))[0]  # from the top: another chunk may hold an earlier one
-        raise _non_finite(X[row, column], row, column)
+        raise _non_finite(X[row, column], first_row + row, column)
 
 
 def _as_csr(X: Any) -> sp.csr_array:
