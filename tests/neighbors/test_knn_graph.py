@@ -182,3 +182,14 @@ def test_sparse_rows_that_share_no_term_fill_short_lists(metric):
     indices, distances = knn_graph(sp.csr_array(X), 10, metric)
     assert_allclose(distances, true_distances(X > 0 if metric == "jaccard" else X, 10, metric), atol=1e-6)
     assert all(len({-1, row, *listed}) == 12 for row, listed in enumerate(indices))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [(75, 2), (75, 4), (5500, 24)])
+@pytest.mark.parametrize("wild", [1e200, -np.finfo(float).max])
+def test_a_wild_row_spoils_no_other(blobs, shape, wild):
+    X = blobs(*shape)
+    indices, distances = knn_graph(np.vstack([X, np.full(shape[1], wild)]), 5)
+    assert_allclose(distances[:75], true_distances(X, 5, rows=slice(75)), rtol=1e-6)
+    assert (indices >= 0).all()
+    assert 1e30 < distances[-1].min() < np.inf

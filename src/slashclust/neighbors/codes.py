@@ -155,20 +155,22 @@ def _encode_row(
     row: int,
 ) -> float:
     """Write one code and return its error. Being compiled once, it sums alike for every input dtype."""
-    error, per_step = 0.0, 1 / step
+    error, missed, per_step = 0.0, 0.0, 1 / step
     if as_bytes:
         for column in range(len(point)):
             code = np.rint((point[column] - origin[column]) * per_step)
             code = -128.0 if code < -128.0 else 127.0 if code > 127.0 else code
             rounded[row, column] = np.int32(code)
-            error += _miss(code, step, origin[column], point[column]) ** 2
+            miss = _miss(code, step, origin[column], point[column])
+            error += (miss * per_step) ** 2
+            missed += abs(miss)
     else:
         for column in range(len(point)):
             code = (point[column] - origin[column]) * per_step
             code = np.float32(-FLOAT_LIMIT if code < -FLOAT_LIMIT else FLOAT_LIMIT if code > FLOAT_LIMIT else code)
             floats[row, column] = code
             error += _miss(code, step, origin[column], point[column]) ** 2
-    return error * per_step * per_step
+    return max(error, 1e-300) if missed > 0 else error  # an error of 0 means exact, so none may underflow
 
 
 @inner

@@ -16,7 +16,7 @@ def tree_search(points: Points, columns: np.ndarray, k: int) -> Neighbors:
     """Each point's `k` nearest others, of which there must be as many."""
     from scipy.spatial import KDTree
 
-    values = np.ascontiguousarray(points.values()[:, columns])
+    values = np.clip(points.values()[:, columns], -1e150, 1e150, order="C")  # squares stay finite
     tree = KDTree(values, leafsize=24, balanced_tree=False, compact_nodes=False)
     found = Neighbors(np.empty((len(values), k), np.int32), np.empty((len(values), k), np.float32))
 

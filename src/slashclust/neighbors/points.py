@@ -63,7 +63,7 @@ def natural_scale(sample: np.ndarray, largest: float) -> float:
     """The power of two that brings a typical gap between distinct rows near 1, without letting `largest` overflow."""
     gaps = np.abs(np.diff(sample.astype(float) / 2, axis=0)).max(axis=1)
     typical = np.sort(gaps)[len(gaps) // 2] if len(gaps) else largest
-    return 2.0 ** -max(int(np.frexp(typical)[1]), int(np.frexp(largest)[1]) - 480, -1000)
+    return 2.0 ** -max(int(np.frexp(typical)[1]), int(np.frexp(largest)[1]) - 1021, -1000)
 
 
 def rescore(queries: np.ndarray, points: Points, candidates: np.ndarray, k: int) -> Neighbors:

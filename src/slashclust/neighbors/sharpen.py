@@ -5,7 +5,7 @@ import numpy as np
 from slashclust.core.topk import unpack
 from slashclust.core.union_find import components
 from slashclust.neighbors.graph import knn_graph
-from slashclust.neighbors.points import Points
+from slashclust.neighbors.points import LONGEST, Points
 from slashclust.neighbors.scan import scan_all
 from slashclust.neighbors.space import Neighbors
 
@@ -21,7 +21,7 @@ def sharpen(
     for patch in _patches(np.flatnonzero(blurred), found.indices, codes, blur):
         is_stuck = len(patch) > 0.9 * len(blurred)  # its frame would be much the same, so only an exact search helps
         indices, lengths = knn_graph(points.subset(patch).values(), k, "euclidean", is_stuck, seed)
-        asking = blurred[patch]
+        asking, lengths = blurred[patch], np.minimum(lengths, LONGEST)
         found.indices[patch[asking]], found.distances[patch[asking]] = patch[indices[asking]], lengths[asking]
 
 
