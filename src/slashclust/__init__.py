@@ -16,6 +16,7 @@ _HOMES = {
     "assess": "tendency",
     "describe": "report",
     "knn_graph": "neighbors",
+    "load": "storage",
     "shared_neighbor_graph": "graph.shared",
     "write_report": "report",
 }

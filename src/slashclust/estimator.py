@@ -1,5 +1,6 @@
 """What all the clusterers share as scikit-learn estimators."""
 
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -71,6 +72,13 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     metric: str
     columns_: "ColumnModel | None"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, for `slashclust.load`. An old file is replaced whole or not at all."""
+        from slashclust.storage import save
+
+        check_is_fitted(self, "labels_")
+        save(self, path)
 
     def _read_training_data(self, X: Any) -> Matrix:
         """Forget any earlier fit, and validate `X`."""
