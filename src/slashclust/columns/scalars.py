@@ -13,6 +13,10 @@ from slashclust.core.threads import map_chunks
 _SAMPLE = 20_000
 _MOST_PREDICTORS = 256  # past this many columns, a gap takes its column's middle value
 
+pl.Series(
+    [0.0]
+).to_numpy()  # Polars finds NumPy at the end of its first conversion, and panics if Ctrl-C came meanwhile
+
 
 @dataclass(frozen=True)
 class Block:

@@ -134,7 +134,7 @@ def _vectors(series: pl.Series, column: Column, missing: tuple[str, ...]) -> pl.
     numbers = lists.to_numpy()
     if numbers.dtype.kind not in "fiub" or numbers.ndim != 2:
         raise InputError(f"column {series.name!r} holds {series.dtype}, which cannot be read as vector")
-    if not np.isfinite(numbers).all():
+    if numbers.size and not np.isfinite([numbers.min(), numbers.max()]).all():
         row, place = np.argwhere(~np.isfinite(numbers))[0]
         raise InputError(f"column {series.name!r}, data row {row + 1}: value {place + 1} is {numbers[row, place]}")
     return lists

@@ -41,7 +41,14 @@ READERS: dict[str, Reader] = {
     "database": read_database,
 }
 # For standard input and names that say nothing.
-_SIGNATURES = {b"PAR1": "parquet", b"\x93NUMPY": "npy", b"SQLite format": "database", b"{": "json", b"[{": "json"}
+_SIGNATURES = {
+    b"PAR1": "parquet",
+    b"\x93NUMPY": "npy",
+    b"PK\x03\x04": "sheet",
+    b"SQLite format": "database",
+    b"{": "json",
+    b"[{": "json",
+}
 
 
 def display_name(path: Path) -> str:

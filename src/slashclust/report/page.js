@@ -96,7 +96,7 @@ function drawNames(pen) {
     const inside = Math.max(half + 2, Math.min(view.width - half - 2, x));
     if (taken.some((box) => Math.abs(box.x - inside) < box.half + half + gap && Math.abs(box.y - y) < 21 + gap)) continue;
     taken.push({ x: inside, y, half });
-    pen.globalAlpha = state.selected === null || state.selected === label ? 0.92 : 0.6;
+    pen.globalAlpha = state.selected === null || state.selected === label ? 0.95 : 0.8;
     Object.assign(pen, { fillStyle: style.backgroundColor, strokeStyle: colourOf(label) });
     pen.beginPath();
     pen.roundRect(inside - half, y - 9, 2 * half, 18, 6);
