@@ -37,7 +37,7 @@ def cluster_map(clustering: Any, data: Any, *, ax: Any = None) -> Any:
     return ax
 
 
-def tree(model: Any, *, leaves: int = 60, ax: Any = None) -> Any:
+def tree(model: Any, *, leaves: int = 40, ax: Any = None) -> Any:
     """The top of a fitted `AutoCluster`'s tree, with each branch in the colour of its cluster.
 
     Parameters

@@ -112,6 +112,24 @@ def test_row_weights(run):
     np.testing.assert_array_equal(np.load("out.npy"), sc.AutoCluster().fit(FRAME, sample_weight=weights).labels_)
 
 
+@pytest.mark.parametrize("method", ["auto", "slash", "snn"])
+def test_a_saved_model_predicts_from_a_raw_table(run, method):
+    run(f"cluster in.csv --method {method} --save model -o fitted.npy")
+    FRAME.select(FRAME.columns[::-1]).tail(20).write_csv("new.csv", separator=";", decimal_comma=True)
+    assert run("predict model new.csv -o new.npy").code == 0
+    np.testing.assert_array_equal(np.load("new.npy"), np.load("fitted.npy")[-20:])
+    FRAME.drop("z").write_csv("new.csv")
+    assert "new.csv: there is no column 'z'" in run("predict model new.csv").err
+    assert "needs a table" in run("predict model in.npy").err
+
+
+def test_a_model_of_an_array_predicts_from_a_table(run):
+    run("cluster in.npy --save model -o fitted.npy")
+    pl.DataFrame(X[:1]).with_columns(kind=1).write_csv("new.csv")
+    assert run("predict model new.csv --truth kind").out.endswith(f",{np.load('fitted.npy')[0]}\n")
+    assert "expecting 6 features" in run("predict model in.csv").err
+
+
 def test_assess(run):
     np.save("flat.npy", np.random.default_rng(0).random((500, 6)))
     assert json.loads(run("assess in.npy --json").out)["clustered"]
@@ -164,6 +182,8 @@ def test_demo(run):
         ("cluster in.csv --report in.csv", "this is the input"),
         ("cluster in.csv --report absent/report.html", "there is no folder"),
         ("cluster in.csv --config in.csv", "in.csv: this is not TOML"),
+        ("cluster in.csv --method jarvis-patrick --save model", "--save does not apply"),
+        ("predict in.npy in.csv", "in.npy"),
         ("recluster in.csv", "no column 'cluster'"),
     ],
 )

@@ -109,6 +109,12 @@ def test_a_new_row_gets_its_coordinates_whatever_its_batch():
         model.transform(frame.drop("age"))
 
 
+def test_a_later_table_may_spell_its_numbers_another_way():
+    table = Table(pl.DataFrame({"mass": ["3750", "950"], "length": ["39.1", "2.5"]}))
+    german = pl.DataFrame({"mass": ["3.750", "950"], "length": ["39,1", "2,5"]})
+    np.testing.assert_array_equal(table.model.transform(german), table.matrix)
+
+
 def test_the_model_holds_only_plain_values():
     def check(value):
         if dataclasses.is_dataclass(value):

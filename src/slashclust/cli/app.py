@@ -142,7 +142,7 @@ def recluster(
     """
 
 
-@command("output", "truth", "input")
+@command("output", "truth", "missing", "decimal", "date_order", "input")
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.")], path: Input
 ) -> None:

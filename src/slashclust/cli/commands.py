@@ -18,6 +18,8 @@ from slashclust.cli.inputs import Inputs, as_labels, column, prepare, read_sourc
 from slashclust.cli.settings import METHODS, Settings, flags, settings_in
 from slashclust.cli.terminal import Terminal
 from slashclust.columns import Table
+from slashclust.columns.cells import cell_error
+from slashclust.columns.values import Column, read_values
 from slashclust.core.atomic import replacing
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
@@ -30,7 +32,7 @@ def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
     model, seconds = _new_model(settings), dict[str, float]()
     with _timing(seconds, "read"):
         inputs = prepare(io.display_name(path), _checked_source(path, settings), settings)
-    weights = {"sample_weight": _row_weights(inputs.source, settings.sample_weight)} if settings.sample_weight else {}
+    weights = {"sample_weight": _numbers(inputs.source, settings.sample_weight)} if settings.sample_weight else {}
     with _timing(seconds, "fit"):
         model.fit(inputs.data, **weights)
     _deliver(model, inputs, settings, terminal, seconds)
@@ -77,11 +79,15 @@ def predict(settings: Settings, terminal: Terminal, model: Path, path: Path) -> 
         io.check_destination(settings.output, model)
     announce(f"Loading {model.name}")
     fitted = slashclust.load(model)
+    if not hasattr(fitted, "predict"):
+        raise InputError(f"{model}: a {type(fitted).__name__} model cannot place new rows")
+    if fitted.columns_:
+        fitted.columns_ = fitted.columns_.respelled(settings.decimal, settings.date_order, settings.missing or ())
     source = _checked_source(path, settings)
     truth = column(source, settings.truth) if settings.truth else None
     announce("Predicting")
     try:
-        labels = fitted.predict(_rows_for(fitted, source))
+        labels = fitted.predict(_rows_for(fitted, source, truth))
     except ValueError as error:
         raise InputError(f"{io.display_name(path)}: {error}") from None
     facts = summary.label_facts(labels, truth) | {"notes": source.notes, "written": _names(settings.output)}
@@ -149,8 +155,8 @@ def _new_model(settings: Settings) -> Any:
     for spec in settings_in(*parameters, *(name for name in _EXTRAS if getattr(settings, name))):
         if spec.name not in allowed and (spec.name in parameters or spec.name in _EXTRAS):
             raise InputError(f"{flags(spec)[0].split('/')[0]} does not apply to --method {method}")
-    if settings.complete and method == "jarvis-patrick":
-        raise InputError(f"--complete does not apply to --method {method}")
+    if (settings.complete or settings.save) and not hasattr(model, "predict"):
+        raise InputError(f"{'--save' if settings.save else '--complete'} does not apply to --method {method}")
     parameters.pop("sample_weight", None)
     return model.set_params(**parameters)
 
@@ -168,14 +174,12 @@ def _checked_source(path: Path, settings: Settings) -> io.Source:
     return source
 
 
-def _row_weights(source: io.Source, name: str) -> np.ndarray:
-    weights = column(source, name)
-    return (
-        Table(weights, kinds={weights.name: "number"}, decimal=source.decimal)
-        .values.to_series()
-        .cast(pl.Float64)
-        .to_numpy()
-    )
+def _numbers(source: io.Source, name: str) -> np.ndarray:
+    cells = column(source, name)
+    values = read_values(cells, Column(cells.name, "number", spelling=source.decimal), ())[1]
+    if values.has_nulls():
+        raise cell_error(cells, values.is_null(), "is not a number")
+    return values.cast(pl.Float64).to_numpy()
 
 
 def _label_column(source: io.Source, name: str | None) -> pl.Series:
@@ -189,11 +193,16 @@ def _label_column(source: io.Source, name: str | None) -> pl.Series:
     return column(source, name)
 
 
-def _rows_for(model: Any, source: io.Source) -> Any:
+def _rows_for(model: Any, source: io.Source, truth: pl.Series | None) -> Any:
     """The input in the form that a fitted model takes."""
     if source.matrix is not None:
         return source.matrix
-    return source.frame if model.columns_ else Table(source.frame, scale=False).matrix
+    if model.columns_:
+        return source.frame
+    numbers = [name for name in source.frame.columns if truth is None or name != truth.name]
+    if len(numbers) == model.n_features_in_ > 1:  # by position, with no column left out for being constant
+        return np.column_stack([_numbers(source, name) for name in numbers])
+    return Table(source.frame, use=numbers, scale=False).matrix
 
 
 def _results(model: Any, settings: Settings) -> dict[str, np.ndarray]:

@@ -1,18 +1,18 @@
 """The fitted model of a table's columns, which turns this table or a later one into a matrix."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from slashclust.columns.balance import balance
-from slashclust.columns.frames import as_polars, find_columns, name_key
+from slashclust.columns.frames import as_polars, find_columns, name_key, pick
 from slashclust.columns.kinds import families
 from slashclust.columns.scalars import Block, Scaled, share_a_unit
 from slashclust.columns.terms import Embedded, Levels, Terms
-from slashclust.columns.values import SCALAR_KINDS, Column, plain_numbers, read_values
+from slashclust.columns.values import SCALAR_KINDS, Column, plain_numbers, read_values, table_decimal_mark
 from slashclust.core.errors import InputError
 from slashclust.core.validate import Matrix
 
@@ -44,18 +44,33 @@ class ColumnModel:
         if not len(frame):
             raise InputError("the table has no rows")
         names = [column.name for column in self.features]
-        frame = pl.DataFrame(
-            [frame[found].alias(name) for found, name in zip(find_columns(names, frame.columns), names, strict=True)]
+        found = find_columns(names, frame.columns)
+        frame = pl.DataFrame([frame[theirs].alias(ours) for theirs, ours in zip(found, names, strict=True)])
+        numbers = [column for column in self.features if column.kind == "number"]
+        # This table may have been saved in another country than the first.
+        decimal = table_decimal_mark(pick(frame, (c.name for c in numbers))) or next(
+            (c.spelling for c in numbers), None
         )
-        decimal = "," if any(column.spelling == "," and column.kind == "number" for column in self.features) else "."
         plain = plain_numbers(frame, decimal)
+        columns = self.respelled(decimal).features
         values = pl.DataFrame(
-            [column_values(frame[c.name], plain, c, self.missing, self.embeds(c))[1] for c in self.features]
+            [column_values(frame[c.name], plain, c, self.missing, self.embeds(c))[1] for c in columns]
         )
         parts = [encoder.encode(values) for encoder in self.encoders]
         if (width := sum(part.shape[1] for part in parts)) != self.width:
             raise InputError(f"the table gives {width} coordinates, but the model was fitted on {self.width}")
         return parts[0] if self.weights is None else np.hstack(parts, dtype=np.float32) * self.weights
+
+    def respelled(
+        self, decimal: str | None, date_order: str | None = None, missing: Sequence[str] = ()
+    ) -> "ColumnModel":
+        """The same model for tables that write their numbers, dates or gaps in another way."""
+        spellings = {"number": decimal, "date": date_order, "day-of-year": date_order}
+        columns = tuple(
+            replace(c, spelling=new) if (new := spellings.get(c.kind)) not in (None, c.spelling) else c
+            for c in self.columns
+        )
+        return replace(self, columns=columns, missing=(*self.missing, *missing))
 
     def embeds(self, column: Column) -> bool:
         return any(isinstance(encoder, Embedded) and column.name in encoder.names for encoder in self.encoders)

@@ -44,8 +44,9 @@ class Block:
 
 
 def steady_mean(column: pl.Series) -> float:
-    """The mean to single precision, which hides the rounding that depends on the order of the rows."""
-    return float(format(column.mean() or 0, ".7g"))
+    """The mean to a millionth of the range, which hides the rounding that depends on the order of the rows."""
+    low, mean, high = np.array([column.min(), column.mean(), column.max()], float).tolist()
+    return low + round((mean - low) / (high - low), 6) * (high - low) if high > low else low
 
 
 def share_a_unit(values: pl.DataFrame) -> bool:

@@ -13,7 +13,7 @@ from slashclust.columns import cells
 from slashclust.columns.frames import as_polars, find_columns, pick
 from slashclust.columns.kinds import families, guess, tag_separator
 from slashclust.columns.model import column_values, fit_model
-from slashclust.columns.values import KINDS, Column, plain_numbers
+from slashclust.columns.values import KINDS, Column, plain_numbers, table_decimal_mark
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
@@ -96,7 +96,7 @@ class Table:
         excluded |= dict.fromkeys([*ignore, *(name for name in weights if not weights[name])], "as asked")
 
         frame = pick(self.frame, (name for name in self.frame.columns if name not in excluded))
-        decimal = decimal or _decimal_mark(frame) or _likely_decimal
+        decimal = decimal or table_decimal_mark(frame) or _likely_decimal
         plain = plain_numbers(frame, decimal)
         columns = _settle_kinds(frame, plain, kinds, orders, asked, decimal, date_order, gaps)
         read = [
@@ -145,13 +145,6 @@ def _check_wishes(
         raise InputError(f"decimal must be '.' or ',', not {decimal!r}")
     if date_order not in (None, "dmy", "mdy"):
         raise InputError(f"date_order must be dmy or mdy, not {date_order!r}")
-
-
-def _decimal_mark(frame: pl.DataFrame) -> str | None:
-    """The mark that the table's other numbers prove it uses, for a column that could be read either way."""
-    text = [column for column in frame if column.dtype == pl.String][:64]
-    marks = {cells.decimal_mark(cells.words(column.head(1000))) for column in text} - {None}
-    return marks.pop() if len(marks) == 1 else None
 
 
 def _settle_kinds(

@@ -29,6 +29,13 @@ def is_list(series: pl.Series) -> bool:
     return isinstance(series.dtype, pl.List | pl.Array)
 
 
+def table_decimal_mark(frame: pl.DataFrame) -> str | None:
+    """The mark that the table's other numbers prove it uses, for a column that could be read either way."""
+    text = [column for column in frame if column.dtype == pl.String][:64]
+    marks = {cells.decimal_mark(cells.words(column.head(1000))) for column in text} - {None}
+    return marks.pop() if len(marks) == 1 else None
+
+
 def plain_numbers(frame: pl.DataFrame, decimal: str | None) -> dict[str, pl.Series]:
     """The text columns that hold nothing but plainly written numbers, converted. This is the quick way for most."""
     text = frame.select(pl.selectors.string())
