@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 import polars as pl
 from harness import Table, load, measure, options
@@ -24,13 +25,16 @@ def summary(*arguments: object) -> dict:
     return json.loads(command("cluster", *arguments, "--json"))
 
 
-def overhead(name: str, data: Path | None, scratch: Path) -> None:
+def overhead(name: str, data: Path | None, repeats: int, scratch: Path) -> None:
     X = load(name, data).X
-    table = Table(f"Parquet to Parquet, {name}", "layout", "read s", "fit s", "write s", "added to fit", "report s")
+    table = Table(
+        f"Parquet to Parquet, {name}, medians", "layout", "read s", "fit s", "write s", "added to fit", "report s"
+    )
     for layout, frame in {"one column each": pl.DataFrame(X), "one list column": pl.DataFrame({"vector": X})}.items():
         frame.write_parquet(scratch / "in.parquet")
         files = scratch / "in.parquet", "-o", scratch / "out.parquet", "--report", scratch / "report.html"
-        read, fit, write, report = map(summary(*files)["seconds"].get, ("read", "fit", "write", "report"))
+        runs = [summary(*files)["seconds"] for _ in range(repeats)]
+        read, fit, write, report = (median(run[step] for run in runs) for step in ("read", "fit", "write", "report"))
         table.add(layout, read, fit, write, f"{(read + write) / fit:.0%}", report)
 
 
@@ -52,7 +56,7 @@ def main() -> None:
         if arguments.data:
             quality(arguments.data, arguments.embed, Path(scratch))
         for name in arguments.sets:
-            overhead(name, arguments.data, Path(scratch))
+            overhead(name, arguments.data, arguments.repeats, Path(scratch))
 
 
 if __name__ == "__main__":

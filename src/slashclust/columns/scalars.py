@@ -29,8 +29,10 @@ class Block:
     def fit(cls, values: pl.DataFrame) -> "Block":
         if isinstance(dtype := values.dtypes[0], pl.Array):
             return cls(tuple(values.columns), np.zeros(dtype.size))
-        fill = [steady_mean(column) for column in values]
-        return cls(tuple(values.columns), np.array(fill))
+        low, mean, high = _extent(values)
+        # The mean to a millionth of the range, which hides the rounding that depends on the order of the rows.
+        span = np.where(high > low, high - low, 1)
+        return cls(tuple(values.columns), low + np.round((mean - low) / span, 6) * span)
 
     def encode(self, values: pl.DataFrame) -> np.ndarray:
         columns = [values[name] for name in self.names]
@@ -43,15 +45,14 @@ class Block:
         return pl.DataFrame(filled).to_numpy(order="c")
 
 
-def steady_mean(column: pl.Series) -> float:
-    """The mean to a millionth of the range, which hides the rounding that depends on the order of the rows."""
-    low, mean, high = np.array([column.min(), column.mean(), column.max()], float).tolist()
-    return low + round((mean - low) / (high - low), 6) * (high - low) if high > low else low
+def _extent(values: pl.DataFrame) -> list[np.ndarray]:
+    """Each column's least, mean and greatest value."""
+    return [np.array(row.row(0), float) for row in (values.min(), values.mean(), values.max())]
 
 
 def share_a_unit(values: pl.DataFrame) -> bool:
     """Whether columns of numbers measure the same thing, so that their differences in spread mean something."""
-    low, high, mean = (np.array(row.row(0), float) for row in (values.min(), values.max(), values.mean()))
+    low, mean, high = _extent(values)
     varying = high > low
     spans = (high - low)[varying]
     if len(spans) < 2 or spans.max() <= 4 * spans.min():

@@ -221,4 +221,4 @@ def _says_nothing(values: pl.Series, kind: str) -> str:
         return "empty"
     if values.dtype.is_nested() or (kind == "category" and values.has_nulls()):
         return ""
-    return "constant" if values.min() == values.max() else ""
+    return "constant" if all(part.min() == part.max() for part in (values.head(100), values)) else ""
