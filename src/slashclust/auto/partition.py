@@ -6,10 +6,9 @@ import numpy as np
 
 from slashclust.auto.links import Links, Surroundings
 from slashclust.auto.outliers import background, fences
-from slashclust.auto.scales import small_groups, sweep_scales
+from slashclust.auto.scales import polish_best, small_groups, sweep_scales
 from slashclust.auto.seams import join_seams, tally
 from slashclust.core.labels import intersect
-from slashclust.graph.moves import move_nodes
 from slashclust.graph.weighted import Graph, contract
 
 _LEAVES = 2000
@@ -30,13 +29,12 @@ def partition(links: Links, graph: Graph, around: Surroundings, masses: np.ndarr
     """Choose a scale, polish its boundaries row by row, and close those that are only seams."""
     groups = small_groups(graph)
     scales = sweep_scales(contract(graph, groups))
-    best = max(scales, key=lambda scale: scale.score)
-    pieces = move_nodes(graph, best.labels[groups], best.resolution, sweeps=4)
+    pieces = polish_best(graph, groups, scales).labels
     sums = tally(links, pieces, sparsity(np.log(around.radius), links, around, masses), around.thinness)
     clusters = join_seams(sums, np.bincount(pieces, graph.volumes))[pieces]
 
     most_leaves = max(_LEAVES, _LEAVES_PER_PIECE * (pieces.max() + 1))
-    fine = next((scale for scale in scales if scale.labels.max() < most_leaves), best)
+    fine = next((scale for scale in scales if scale.labels.max() < most_leaves), scales[-1])
     log_reach = np.log(around.reach)
     usual, fence = fences(clusters, log_reach)
     fence[background(clusters, usual, links.densest, masses)] = -np.inf

@@ -47,15 +47,32 @@ def sweep_scales(graph: Graph) -> list[Scale]:
     return scales
 
 
+def polish_best(graph: Graph, groups: np.ndarray, scales: list[Scale]) -> Scale:
+    """The best of `scales`, which partition the `groups` of the graph's nodes, once single nodes have moved too.
+
+    Groups straddle boundaries, which tells most against the finer of two scales, so the next finer one is tried too.
+    """
+    best = int(np.argmax([scale.score for scale in scales]))
+    polished = []
+    for resolution, labels, *_ in scales[max(best - 1, 0) : best + 1]:
+        labels = move_nodes(graph, labels[groups], resolution, sweeps=6)
+        polished.append(_measure(contract(graph, labels), labels, resolution))
+    return max(reversed(polished), key=lambda scale: scale.score)
+
+
+def _measure(clusters: Graph, labels: np.ndarray, resolution: float) -> Scale:
+    total = clusters.volumes.sum()
+    return Scale(resolution, labels, clusters.weights.sum(dtype=float) / total, total**2 / np.square(clusters.volumes).sum())
+
+
 def _anneal(graph: Graph) -> Iterator[Scale]:
     """Lower the resolution by steps. At each, clusters merge, and then single nodes move to mend the boundaries."""
-    total = graph.volumes.sum()
-    resolution, labels, clusters = len(graph) / 3, np.arange(len(graph), dtype=np.int32), graph
+    resolution, clusters = len(graph) / 3, graph
+    yield (scale := _measure(graph, np.arange(len(graph), dtype=np.int32), resolution))
     while resolution > 1e-3:
-        leak = clusters.weights.sum(dtype=float) / total
-        yield Scale(resolution, labels, leak, total**2 / np.square(clusters.volumes).sum())
-        resolution /= _STEP**3 if leak > _HOPELESS_LEAK else _STEP
+        resolution /= _STEP**3 if scale.leak > _HOPELESS_LEAK else _STEP
         merged = move_nodes(clusters, None, resolution)
         if merged.max() + 1 < len(clusters):
-            labels = move_nodes(graph, merged[labels], resolution)
+            labels = move_nodes(graph, merged[scale.labels], resolution)
             clusters = contract(graph, labels)
+            yield (scale := _measure(clusters, labels, resolution))
