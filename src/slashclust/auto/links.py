@@ -13,7 +13,6 @@ from slashclust.neighbors import Neighbors
 LINKS = 24  # for each row
 CANDIDATES = 40  # that the links are chosen from
 _HUB_POWER = 0.75
-_SHARING_POWER = 0.25
 _DECAY = 0.75
 _ROOT = 0.85
 FAINTEST = 1e-6  # the weight of a link far longer than its ends' reach
@@ -68,13 +67,18 @@ def survey(lengths: np.ndarray, rows: int) -> Surroundings:
 
 
 def choose_links(found: Neighbors, around: Surroundings) -> Links:
-    """Choose each row's links from its candidates, and weigh them.
+    """Choose each row's links from its candidates, and weigh them."""
+    return weigh_links(*rank_links(found, around, len(found.indices)))
+
+
+def rank_links(found: Neighbors, around: Surroundings, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each list's links in data of so many `rows`, their weights by length alone, and its densest candidate.
 
     A hub is near everything, so candidates are ranked by length relative to their own radius. The weight falls with
     length relative to both ends' reach: hardly at all in many dimensions, where lengths are alike, and fast in few.
     """
     count = len(found.indices)
-    k = link_count(count)
+    k = link_count(rows)
     neighbors, weights = np.empty((count, k), np.int32), np.empty((count, k), np.float32)
     densest = np.empty(count, np.int32)
     scales = np.column_stack([around.radius**-_HUB_POWER, 1 / around.reach])
@@ -84,7 +88,7 @@ def choose_links(found: Neighbors, around: Surroundings) -> Links:
         weights[start:stop] = fade(weights[start:stop])
 
     map_chunks(choose, count, _CHUNK)
-    return weigh_links(neighbors, weights, densest)
+    return neighbors, weights, densest
 
 
 def fade(stretches: np.ndarray) -> np.ndarray:

@@ -114,7 +114,7 @@ class AutoCluster(Clusterer):
         check_is_fitted(self, "labels_")
         with using_threads(self.n_jobs):
             if layer is None:
-                self.hierarchy_ = _cut(self.structure_, self.masses_, n_clusters, min_cluster_size)
+                self.hierarchy_ = cut_tree(self.structure_, self.masses_, n_clusters, min_cluster_size)
                 self.n_clusters, self.min_cluster_size = n_clusters, min_cluster_size
             elif n_clusters is not None or min_cluster_size is not None:
                 raise InputError("give either layer, or n_clusters and min_cluster_size")
@@ -146,7 +146,7 @@ class AutoCluster(Clusterer):
         return self
 
     def _fit(self, X: Matrix, sample_weight: Any, streaming: bool) -> None:
-        _check_sizes(self.n_clusters, self.min_cluster_size)
+        check_sizes(self.n_clusters, self.min_cluster_size)
         weights = as_weights(sample_weight, X.shape[0])
         counted = weights > 0
         if self.metric_ == "precomputed" and not counted.all():
@@ -178,10 +178,10 @@ class AutoCluster(Clusterer):
     def _cluster(self, structure_for: Any, masses: np.ndarray) -> tuple[Structure, Hierarchy]:
         try:
             structure = structure_for(single_rows=False)
-            return structure, _cut(structure, masses, self.n_clusters, self.min_cluster_size)
+            return structure, cut_tree(structure, masses, self.n_clusters, self.min_cluster_size)
         except TooManyClusters:
             structure = structure_for(single_rows=True)
-            return structure, _cut(structure, masses, self.n_clusters, self.min_cluster_size)
+            return structure, cut_tree(structure, masses, self.n_clusters, self.min_cluster_size)
 
     def _add_batch(self, X: Matrix, sample_weight: Any) -> None:
         weights = as_weights(sample_weight, X.shape[0])
@@ -230,18 +230,20 @@ class AutoCluster(Clusterer):
         self.linkage_, self.leaf_labels_ = hierarchy.linkage, relabel(leaves, hierarchy.tips)
         self.probabilities_ = np.append(placement.probabilities(labels, rows.voters), np.float32(0))[inverse]
         self.outlier_scores_ = np.append(placement.outlier_scores(self.structure_), np.float32(1))[inverse]
-        merits = self.probabilities_ + 1 / (1 + rows.reach[inverse] / self.structure_.usual_reach[leaves])
+        merits = self.probabilities_ + (usual := self.structure_.usual_reach[leaves]) / (usual + rows.reach[inverse])
         self.exemplars_ = placement.exemplars(self.labels_, leaves, merits, hierarchy.id_count)
 
 
-def _check_sizes(n_clusters: int | None, min_cluster_size: int | None) -> None:
+def check_sizes(n_clusters: int | None, min_cluster_size: int | None) -> None:
     for name, value in ("n_clusters", n_clusters), ("min_cluster_size", min_cluster_size):
         if value is not None:
             whole_number(name, value)
 
 
-def _cut(structure: Structure, masses: np.ndarray, n_clusters: int | None, min_cluster_size: int | None) -> Hierarchy:
-    _check_sizes(n_clusters, min_cluster_size)
+def cut_tree(
+    structure: Structure, masses: np.ndarray, n_clusters: int | None, min_cluster_size: int | None
+) -> Hierarchy:
+    check_sizes(n_clusters, min_cluster_size)
     if min_cluster_size is not None:
         if min_cluster_size > masses.sum():
             raise InputError(f"min_cluster_size is {min_cluster_size}, but there are only {masses.sum():g} rows")

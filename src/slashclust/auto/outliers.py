@@ -9,6 +9,15 @@ _BACKGROUND_SHARE = 0.5
 _SAMPLE = 200
 
 
+def cluster_fences(
+    clusters: np.ndarray, log_reach: np.ndarray, beside: np.ndarray, masses: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `fences`, with -inf for background scatter. `beside` is the cluster of each row's densest candidate."""
+    medians, limits = fences(clusters, log_reach)
+    limits[_is_background(clusters, medians, beside, masses)] = -np.inf
+    return medians, limits
+
+
 def fences(labels: np.ndarray, sparsity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each cluster's median sparsity, and the sparsity past which a row is not merely on its fringe.
 
@@ -23,9 +32,8 @@ def fences(labels: np.ndarray, sparsity: np.ndarray) -> tuple[np.ndarray, np.nda
     return median, high + np.maximum(_FENCE_SPREADS * (high - low), _LEAST_FENCE)
 
 
-def background(labels: np.ndarray, median: np.ndarray, densest: np.ndarray, masses: np.ndarray) -> np.ndarray:
+def _is_background(labels: np.ndarray, median: np.ndarray, beside: np.ndarray, masses: np.ndarray) -> np.ndarray:
     """Which clusters are only scatter around others: most of their rows have a far denser cluster among their nearest."""
-    beside = labels[densest]
     is_onlooker = median[labels] - median[beside] > _BACKGROUND_GAP
     sizes = np.bincount(labels, masses)
     # A loose cluster at one side of a tight one is still a cluster. Scatter lies around several.

@@ -5,14 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from slashclust.auto.links import Links, Surroundings
-from slashclust.auto.outliers import background, fences
-from slashclust.auto.scales import polish_best, small_groups, sweep_scales
+from slashclust.auto.outliers import cluster_fences
+from slashclust.auto.scales import choose_scales, polish, small_groups
 from slashclust.auto.seams import join_seams, tally
 from slashclust.core.labels import intersect
 from slashclust.graph.weighted import Graph, contract
-
-_LEAVES = 2000
-_LEAVES_PER_PIECE = 8
 
 
 class Partition(NamedTuple):
@@ -28,17 +25,12 @@ class Partition(NamedTuple):
 def partition(links: Links, graph: Graph, around: Surroundings, masses: np.ndarray) -> Partition:
     """Choose a scale, polish its boundaries row by row, and close those that are only seams."""
     groups = small_groups(graph)
-    scales = sweep_scales(contract(graph, groups))
-    pieces = polish_best(graph, groups, scales).labels
+    rivals, fine = choose_scales(contract(graph, groups))
+    pieces = max((polish(graph, groups, scale) for scale in rivals), key=lambda scale: scale.score).labels
     sums = tally(links, pieces, sparsity(np.log(around.radius), links, around, masses), around.thinness)
     clusters = join_seams(sums, np.bincount(pieces, graph.volumes))[pieces]
-
-    most_leaves = max(_LEAVES, _LEAVES_PER_PIECE * (pieces.max() + 1))
-    fine = next((scale for scale in scales if scale.labels.max() < most_leaves), scales[-1])
-    log_reach = np.log(around.reach)
-    usual, fence = fences(clusters, log_reach)
-    fence[background(clusters, usual, links.densest, masses)] = -np.inf
-    return Partition(clusters, pieces, intersect(fine.labels[groups], pieces), usual, fence)
+    medians, fences = cluster_fences(clusters, np.log(around.reach), clusters[links.densest], masses)
+    return Partition(clusters, pieces, intersect(fine.labels[groups], pieces), medians, fences)
 
 
 def sparsity(log_radius: np.ndarray, links: Links, around: Surroundings, masses: np.ndarray) -> np.ndarray:

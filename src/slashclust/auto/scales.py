@@ -12,6 +12,9 @@ _DETAIL_REWARD = 0.036
 _LUMP_PENALTY = 0.22
 _STEP = 2**0.5
 _HOPELESS_LEAK = 0.5
+_LEAVES = 2000
+_LEAVES_PER_CLUSTER = 8
+POLISH_SWEEPS = 6
 
 
 class Scale(NamedTuple):
@@ -37,42 +40,43 @@ def small_groups(graph: Graph) -> np.ndarray:
     return move_nodes(graph, None, max(len(graph) / 300, min(len(graph) / 3, 100)))
 
 
-def sweep_scales(graph: Graph) -> list[Scale]:
-    """Ever coarser partitions, as far as one could still have the best score."""
+def choose_scales(graph: Graph) -> tuple[list[Scale], Scale]:
+    """The rivals for the best scale of a graph of groups, coarser first, and a fine scale for the tree's leaves.
+
+    Groups straddle boundaries, which tells most against the finer of two scales, so the next finer one is a rival too.
+    """
     scales: list[Scale] = []
-    for scale in _anneal(graph):
+    for scale in anneal(graph):
         scales.append(scale)
         if _reward(scale.count) <= max(scale.score for scale in scales):
-            break
-    return scales
-
-
-def polish_best(graph: Graph, groups: np.ndarray, scales: list[Scale]) -> Scale:
-    """The best of `scales`, which partition the `groups` of the graph's nodes, once single nodes have moved too.
-
-    Groups straddle boundaries, which tells most against the finer of two scales, so the next finer one is tried too.
-    """
+            break  # no coarser scale can win, even with no leak
     best = int(np.argmax([scale.score for scale in scales]))
-    polished = []
-    for resolution, labels, *_ in scales[max(best - 1, 0) : best + 1]:
-        labels = move_nodes(graph, labels[groups], resolution, sweeps=6)
-        polished.append(_measure(contract(graph, labels), labels, resolution))
-    return max(reversed(polished), key=lambda scale: scale.score)
+    most_leaves = max(_LEAVES, _LEAVES_PER_CLUSTER * (scales[best].labels.max() + 1))
+    return scales[max(best - 1, 0) : best + 1][::-1], next(s for s in scales if s.labels.max() < most_leaves)
 
 
-def _measure(clusters: Graph, labels: np.ndarray, resolution: float) -> Scale:
+def polish(graph: Graph, groups: np.ndarray, scale: Scale) -> Scale:
+    """A scale of the `groups` as a scale of the graph's own nodes, once those have moved singly."""
+    labels = move_nodes(graph, scale.labels[groups], scale.resolution, sweeps=POLISH_SWEEPS)
+    return measure(contract(graph, labels), labels, scale.resolution)
+
+
+def measure(clusters: Graph, labels: np.ndarray, resolution: float) -> Scale:
+    """The scale of `labels`, given the graph contracted to them."""
     total = clusters.volumes.sum()
-    return Scale(resolution, labels, clusters.weights.sum(dtype=float) / total, total**2 / np.square(clusters.volumes).sum())
+    return Scale(
+        resolution, labels, clusters.weights.sum(dtype=float) / total, total**2 / np.square(clusters.volumes).sum()
+    )
 
 
-def _anneal(graph: Graph) -> Iterator[Scale]:
+def anneal(graph: Graph) -> Iterator[Scale]:
     """Lower the resolution by steps. At each, clusters merge, and then single nodes move to mend the boundaries."""
     resolution, clusters = len(graph) / 3, graph
-    yield (scale := _measure(graph, np.arange(len(graph), dtype=np.int32), resolution))
+    yield (scale := measure(graph, np.arange(len(graph), dtype=np.int32), resolution))
     while resolution > 1e-3:
         resolution /= _STEP**3 if scale.leak > _HOPELESS_LEAK else _STEP
         merged = move_nodes(clusters, None, resolution)
         if merged.max() + 1 < len(clusters):
             labels = move_nodes(graph, merged[scale.labels], resolution)
             clusters = contract(graph, labels)
-            yield (scale := _measure(clusters, labels, resolution))
+            yield (scale := measure(clusters, labels, resolution))

@@ -8,10 +8,10 @@ from slashclust.auto.links import Links
 from slashclust.core.labels import compact
 from slashclust.core.threads import map_chunks
 
-_USUAL_LOSS = 0.24
-_LOSS_PER_THINNESS = 1.47
-_VALLEY_WEIGHT = 2.5
-_CONTACT_WEIGHT = 0.19
+_USUAL_LOSS = 0.23
+_LOSS_PER_THINNESS = 1.55
+_VALLEY_WEIGHT = 3.1
+_CONTACT_WEIGHT = 0.12
 _FULL_CONTACT = 0.05
 
 
@@ -27,8 +27,9 @@ class Tally(NamedTuple):
 
 
 def tally(links: Links, labels: np.ndarray, sparsity: np.ndarray, thinness: np.ndarray) -> Tally:
-    """Sum up what `join_seams` judges by."""
-    inside = np.empty((2, len(labels)))
+    """Sum up what `join_seams` judges by. The other arrays may go on past the rows of `links`."""
+    count = len(links.neighbors)
+    inside = np.empty((2, count))
 
     def scan(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         neighbors, sharing = links.neighbors[start:stop], links.sharing[start:stop]
@@ -40,8 +41,8 @@ def tally(links: Links, labels: np.ndarray, sparsity: np.ndarray, thinness: np.n
         sums = np.ones(len(rows)), sharing.ravel()[crossing], weights, weights * (sparsity[rows] + sparsity[others]) / 2
         return pool_borders(np.column_stack([labels[rows], labels[others]]), np.column_stack(sums))[:2]
 
-    pairs, borders = zip(*map_chunks(scan, len(labels), 8192), strict=True)
-    clusters = sum_by(labels, np.column_stack([np.ones(len(labels)), sparsity, thinness, *inside]))
+    pairs, borders = zip(*map_chunks(scan, count, 8192), strict=True)
+    clusters = sum_by(labels[:count], np.column_stack([np.ones(count), sparsity[:count], thinness[:count], *inside]))
     return Tally(clusters, *pool_borders(np.concatenate(pairs), np.concatenate(borders))[:2])
 
 
@@ -64,13 +65,13 @@ def seam_scores(sums: Tally, contacts: np.ndarray) -> np.ndarray:
     """Above 0 where a border is a seam.
 
     Three things tell against that: the links across share fewer neighbours than a cut through even data of that
-    dimension would leave them, the rows along it are sparser than both sides, or the sides hardly touch.
+    dimension would leave them, the rows along it are sparser than the sides (the sparser side counting double), or the sides hardly touch.
     """
     rows, sparsity, thinness, inside_links, inside_sharing = sums.clusters[sums.pairs].T
     links, sharing, weight, border_sparsity = sums.borders.T
     usual_sharing = np.log(inside_sharing / np.maximum(inside_links, 1) + 0.01).mean(axis=0)
     loss = usual_sharing - np.log(sharing / links + 0.01)
-    valley = np.maximum(border_sparsity / weight - (sparsity / rows).max(axis=0), 0)
+    valley = np.maximum(border_sparsity / weight - np.dot([1 / 3, 2 / 3], np.sort(sparsity / rows, axis=0)), 0)
     thin = np.maximum(thinness.sum(axis=0) / rows.sum(axis=0), 0.01)
     allowed = _USUAL_LOSS + thin * (_LOSS_PER_THINNESS + _CONTACT_WEIGHT * np.log(contacts / _FULL_CONTACT))
     return allowed - loss - _VALLEY_WEIGHT * valley

@@ -48,30 +48,42 @@ def find_structure(
     """Cluster the rows. `attach` fills in labels of -1, `lengths` measures pairs, and `single_rows` makes each row a leaf."""
     graph = row_graph(links, masses)
     found = partition(links, graph, around, masses)
-    is_outlier = np.log(around.reach) > found.fences[found.clusters]
-    is_outlier &= masses < _DENSE_COPIES * np.median(masses)
-    is_outlier |= links.neighbors[:, 0] < 0
-    is_outlier &= not is_outlier.all()
+    is_outlier = flag_outliers(around.reach, found.fences[found.clusters], masses, np.median(masses), links.neighbors)
     inliers = np.flatnonzero(~is_outlier)
     host = attach(np.where(is_outlier, -1, np.arange(len(masses), dtype=np.int32)))
     host[host < 0] = inliers[0]
     leaf = compact(host if single_rows else found.leaves[host])
 
     centres = best_rows(leaf[inliers], graph.volumes[inliers], inliers)
-    clusters, leaf_graph = found.clusters[centres], contract(graph, leaf)
-    ties = leaf_graph.matrix()
-    if lengths is not None:
-        ties = ties + _bridges(compact(clusters), leaf_graph.volumes, centres, lengths)
-    leaves = Leaves(
-        Graph.from_matrix((ties + ties.T) / 2, leaf_graph.volumes),
-        np.bincount(leaf, masses * ~is_outlier),
-        compact(found.pieces[centres]),
-        compact(clusters),
-    )
+    clusters, leaf_masses = found.clusters[centres], np.bincount(leaf, masses * ~is_outlier)
+    leaves = tie_leaves(contract(graph, leaf), leaf_masses, found.pieces[centres], clusters, centres, lengths)
     voters = np.full((len(masses), VOTERS), -1, np.int32)
     voters[:, : links.neighbors.shape[1]] = links.neighbors[:, :VOTERS]
     standing = Standing(leaf, is_outlier, around.reach, voters)
     return Structure(leaves, np.exp(found.medians[clusters]), np.exp(found.fences[clusters]), standing)
+
+
+def flag_outliers(
+    reach: np.ndarray, fences: np.ndarray, masses: np.ndarray, usual_mass: float, neighbors: np.ndarray
+) -> np.ndarray:
+    """The rows that are past their fence or have no neighbour, unless that is all of them."""
+    is_outlier = ((np.log(reach) > fences) | (neighbors[:, 0] < 0)) & (masses < _DENSE_COPIES * usual_mass)
+    return is_outlier & ~is_outlier.all()
+
+
+def tie_leaves(
+    graph: Graph,
+    masses: np.ndarray,
+    pieces: np.ndarray,
+    clusters: np.ndarray,
+    centres: np.ndarray,
+    lengths: Callable[[np.ndarray, np.ndarray], np.ndarray] | None,
+) -> Leaves:
+    """Leaves from their graph and their values, with bridges if `lengths` can measure between their `centres`."""
+    clusters, ties = compact(clusters), graph.matrix()
+    if lengths is not None:
+        ties = ties + _bridges(clusters, graph.volumes, centres, lengths)
+    return Leaves(Graph.from_matrix((ties + ties.T) / 2, graph.volumes), masses, compact(pieces), clusters)
 
 
 def best_rows(labels: np.ndarray, merits: np.ndarray, rows: np.ndarray) -> np.ndarray:
