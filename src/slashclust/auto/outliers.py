@@ -2,10 +2,10 @@
 
 import numpy as np
 
-_FENCE_SPREADS = 2.5
-_LEAST_FENCE = np.log(1.5)
+_FENCE_SPREADS = 1.5
+_LEAST_FENCE = np.log(1.35)
 _BACKGROUND_GAP = np.log(2.5)
-_BACKGROUND_SHARE = 0.5
+_BACKGROUND_SHARE = 0.25
 _SAMPLE = 200
 
 
