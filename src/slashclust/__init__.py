@@ -14,26 +14,45 @@ _HOMES = {
     "SNN": "snn",
     "Table": "columns",
     "assess": "tendency",
+    "canopies": "snn",
     "describe": "report",
     "knn_graph": "neighbors",
     "load": "storage",
     "shared_neighbor_graph": "graph.shared",
     "write_report": "report",
 }
-_MODULES = ("datasets", "hilbert", "metrics", "plot", "slash")
+_MODULES = ("datasets", "hilbert", "metrics", "plot", "slash", "snn")
 
 __all__ = [*_HOMES, *_MODULES]
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the same names, for type checkers and editors
+    from slashclust import datasets as datasets
+    from slashclust import hilbert as hilbert
+    from slashclust import metrics as metrics
+    from slashclust import plot as plot
+    from slashclust import slash as slash
+    from slashclust import snn as snn
+    from slashclust.auto import AutoCluster as AutoCluster
+    from slashclust.columns import Table as Table
     from slashclust.core.errors import InputError as InputError
+    from slashclust.graph.shared import shared_neighbor_graph as shared_neighbor_graph
+    from slashclust.neighbors import knn_graph as knn_graph
+    from slashclust.report import describe as describe
+    from slashclust.report import write_report as write_report
+    from slashclust.slash import SLASH as SLASH
+    from slashclust.snn import SNN as SNN
+    from slashclust.snn import JarvisPatrick as JarvisPatrick
+    from slashclust.snn import canopies as canopies
+    from slashclust.storage import load as load
+    from slashclust.tendency import assess as assess
+else:
 
-
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(f"{__name__}.{name}")
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            return import_module(f"{__name__}.{name}")
+        if name in _HOMES:
+            return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
