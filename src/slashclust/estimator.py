@@ -85,12 +85,17 @@ class Clusterer(ClusterMixin, BaseEstimator):
         for name in set(vars(self)) - set(self.get_params(deep=False)):
             if name.endswith("_"):
                 delattr(self, name)
-        matrix, self.columns_ = _modelled(X, self.metric)
+        matrix, columns = _modelled(X, self.metric)
         self.metric_ = resolve_metric(self.metric, matrix)
-        self.n_features_in_ = matrix.shape[1] if self.columns_ is None else len(self.columns_.columns)
-        if self.columns_ is not None:
-            self.feature_names_in_ = np.array([column.name for column in self.columns_.columns], dtype=object)
+        self._expect(columns, matrix.shape[1])
         return matrix
+
+    def _expect(self, columns: "ColumnModel | None", width: int) -> None:
+        """Take new rows as a table with these columns, or else as an array of this width."""
+        self.columns_, self.n_features_in_ = columns, width if columns is None else len(columns.columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if columns is not None:
+            self.feature_names_in_ = np.array([column.name for column in columns.columns], dtype=object)
 
     def _read_new_data(self, X: Any) -> Matrix:
         """Validate rows for a fitted model."""

@@ -1,5 +1,6 @@
 """The AutoCluster estimator."""
 
+import os
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -16,7 +17,7 @@ from slashclust.core.errors import InputError
 from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
-from slashclust.core.validate import Matrix, as_seed, as_weights, whole_number
+from slashclust.core.validate import Matrix, as_seed, as_weights, is_dask, whole_number
 from slashclust.estimator import Clusterer
 from slashclust.neighbors import Index, attach_outliers, open_space
 
@@ -80,6 +81,7 @@ class AutoCluster(Clusterer):
     masses_: np.ndarray  # the weight of each distinct row
     inverse_: np.ndarray  # the distinct row of each row of the last input
     stream_: Stream | None
+    _spread: Any = None  # after a fit on Dask, the rows that the workers hold; the state above is then of a sample
 
     def __init__(
         self,
@@ -99,9 +101,16 @@ class AutoCluster(Clusterer):
         """Cluster the rows of `X`: an array, a sparse matrix or a data frame. `y` is ignored.
 
         A `sample_weight` of 2 counts a row twice. A row of weight 0 has no say, and is labelled as its nearest row.
+        A Dask array is clustered on the current client, and the attributes for each row are then Dask arrays.
         """
         with using_threads(self.n_jobs):
-            self._fit(self._read_training_data(X), sample_weight, streaming=False)
+            if is_dask(X):
+                from slashclust.distributed.model import fit
+
+                self._spread = fit(self, X, sample_weight)
+                self._publish()
+            else:
+                self._fit(self._read_training_data(X), sample_weight, streaming=False)
         return self
 
     def recut(
@@ -125,8 +134,12 @@ class AutoCluster(Clusterer):
             self._publish()
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any) -> Any:
         """Label new rows by a vote of their fitted neighbours. A far-away row is -1, and a fitted row gets its own."""
+        if is_dask(X):
+            from slashclust.distributed.model import predict
+
+            return predict(self, X)
         with using_threads(self.n_jobs):
             X = self._read_new_data(X)
             found = self.index_.query(X, VOTERS)
@@ -145,7 +158,12 @@ class AutoCluster(Clusterer):
                 self._fit(self._read_training_data(X), sample_weight, streaming=True)
         return self
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, for `slashclust.load`. Of rows on Dask, it holds only a sample."""
+        Clusterer.save(self._spread.of_sample(self) if self._spread else self, path)
+
     def _fit(self, X: Matrix, sample_weight: Any, streaming: bool) -> None:
+        self.__dict__.pop("_spread", None)
         check_sizes(self.n_clusters, self.min_cluster_size)
         weights = as_weights(sample_weight, X.shape[0])
         counted = weights > 0
@@ -211,6 +229,7 @@ class AutoCluster(Clusterer):
             structure = replace(structure, rows=placement.join_standings([structure.rows, placed]))
         self.index_, self.inverse_, self.masses_ = index, inverse, masses
         self.structure_, self.hierarchy_, self.stream_ = structure, hierarchy, stream
+        self.__dict__.pop("_spread", None)
         self._publish()
 
     def _labels(self, rows: Standing) -> np.ndarray:
@@ -232,6 +251,8 @@ class AutoCluster(Clusterer):
         self.outlier_scores_ = np.append(placement.outlier_scores(self.structure_), np.float32(1))[inverse]
         merits = self.probabilities_ + (usual := self.structure_.usual_reach[leaves]) / (usual + rows.reach[inverse])
         self.exemplars_ = placement.exemplars(self.labels_, leaves, merits, hierarchy.id_count)
+        if self._spread:
+            self._spread.publish(self)
 
 
 def check_sizes(n_clusters: int | None, min_cluster_size: int | None) -> None:

@@ -73,7 +73,7 @@ def command(*groups: str) -> Callable[[Callable[..., None]], None]:
     """Add a command that takes the settings of these groups or names as options.
 
     The decorated function only declares the command's own arguments and help. The work is done by the function of the
-    same name in `commands`, which is not imported until it is needed.
+    same name in `commands` or `distributed`, which is not imported until it is needed.
     """
 
     def add(declared: Callable[..., None]) -> None:
@@ -96,10 +96,11 @@ def command(*groups: str) -> Callable[[Callable[..., None]], None]:
                 name: merged.get(name, {}) | new if isinstance(new, dict) else new for name, new in typed.items()
             }
             _tell_libraries(merged.get("n_jobs"))
+            settings = Settings(**merged)
+            on_dask = "dask" in groups and (settings.given("dask") or given["path"].is_dir())
             with Terminal(json=bool(json), quiet=bool(quiet)) as terminal:
-                getattr(import_module("slashclust.cli.commands"), declared.__name__)(
-                    Settings(**merged), terminal, **given
-                )
+                module = import_module("slashclust.cli.distributed" if on_dask else "slashclust.cli.commands")
+                getattr(module, declared.__name__)(settings, terminal, **given)
 
         options = {spec.name: _option(spec) for spec in specs} | _SHARED
         parameters = [
@@ -121,6 +122,7 @@ def cluster(path: Input) -> None:
     """Cluster the rows of a file.
 
     Writes every row, in order, with a `cluster` column added: 0 is the largest cluster, and -1 marks an outlier.
+    A folder of Parquet files or a Zarr store is clustered on Dask, and its output is a folder of Parquet files.
     """
 
 
@@ -142,7 +144,7 @@ def recluster(
     """
 
 
-@command("output", "truth", "missing", "decimal", "date_order", "input")
+@command("output", "truth", "missing", "decimal", "date_order", "input", "dask")
 def predict(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by --save.")], path: Input
 ) -> None:

@@ -29,10 +29,10 @@ _EXTRAS = {"probabilities": "probabilities_", "outlier_scores": "outlier_scores_
 
 
 def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
-    model, seconds = _new_model(settings), dict[str, float]()
+    model, seconds = new_model(settings), dict[str, float]()
     with _timing(seconds, "read"):
         inputs = prepare(io.display_name(path), _checked_source(path, settings), settings)
-    weights = {"sample_weight": _numbers(inputs.source, settings.sample_weight)} if settings.sample_weight else {}
+    weights = {"sample_weight": numbers_in(inputs.source, settings.sample_weight)} if settings.sample_weight else {}
     with _timing(seconds, "fit"):
         model.fit(inputs.data, **weights)
     _deliver(model, inputs, settings, terminal, seconds)
@@ -40,7 +40,7 @@ def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
 
 def recluster(settings: Settings, terminal: Terminal, path: Path, start: str) -> None:
     settings = dataclasses.replace(settings, method="slash")
-    model, seconds = _new_model(settings), dict[str, float]()
+    model, seconds = new_model(settings), dict[str, float]()
     with _timing(seconds, "read"):
         source = _checked_source(path, settings)
         before = as_labels(column(source, start))
@@ -57,7 +57,7 @@ def demo(settings: Settings, terminal: Terminal) -> None:
     note = "handwritten digits of 8 x 8 pixels (Alpaydin and Kaynak), clustered without their labels"
     source = io.Source(pl.DataFrame({"digit": digits.target}), digits.data, [note], image_shape=(8, 8))
     inputs = prepare("digits", source, dataclasses.replace(settings, truth="digit"))
-    model, seconds = _new_model(settings), dict[str, float]()
+    model, seconds = new_model(settings), dict[str, float]()
     with _timing(seconds, "fit"):
         model.fit(inputs.data)
     _deliver(model, inputs, settings, terminal, seconds, rows_wanted=settings.output is not None)
@@ -77,12 +77,7 @@ def assess(settings: Settings, terminal: Terminal, path: Path) -> None:
 def predict(settings: Settings, terminal: Terminal, model: Path, path: Path) -> None:
     if settings.output:
         io.check_destination(settings.output, model)
-    announce(f"Loading {model.name}")
-    fitted = slashclust.load(model)
-    if not hasattr(fitted, "predict"):
-        raise InputError(f"{model}: a {type(fitted).__name__} model cannot place new rows")
-    if fitted.columns_:
-        fitted.columns_ = fitted.columns_.respelled(settings.decimal, settings.date_order, settings.missing or ())
+    fitted = load_model(model, settings)
     source = _checked_source(path, settings)
     truth = column(source, settings.truth) if settings.truth else None
     announce("Predicting")
@@ -145,7 +140,7 @@ def _names(*paths: Path | None) -> list[str]:
     return [str(path) for path in paths if path]
 
 
-def _new_model(settings: Settings) -> Any:
+def new_model(settings: Settings) -> Any:
     method = settings.method or "auto"
     model = getattr(slashclust, METHODS[method])()
     if not 0 <= (settings.random_state or 0) < 2**32:
@@ -161,6 +156,16 @@ def _new_model(settings: Settings) -> Any:
     return model.set_params(**parameters)
 
 
+def load_model(path: Path, settings: Settings) -> Any:
+    announce(f"Loading {path.name}")
+    fitted = slashclust.load(path)
+    if not hasattr(fitted, "predict"):
+        raise InputError(f"{path}: a {type(fitted).__name__} model cannot place new rows")
+    if fitted.columns_:
+        fitted.columns_ = fitted.columns_.respelled(settings.decimal, settings.date_order, settings.missing or ())
+    return fitted
+
+
 def _checked_source(path: Path, settings: Settings) -> io.Source:
     """Read the input, having made sure that the results can be written."""
     destinations = [place for place in (settings.output, settings.report, settings.save) if place and str(place) != "-"]
@@ -174,7 +179,7 @@ def _checked_source(path: Path, settings: Settings) -> io.Source:
     return source
 
 
-def _numbers(source: io.Source, name: str) -> np.ndarray:
+def numbers_in(source: io.Source, name: str) -> np.ndarray:
     cells = column(source, name)
     values = read_values(cells, Column(cells.name, "number", spelling=source.decimal), ())[1]
     if values.has_nulls():
@@ -197,15 +202,18 @@ def _rows_for(model: Any, source: io.Source, truth: pl.Series | None) -> Any:
     """The input in the form that a fitted model takes."""
     if source.matrix is not None:
         return source.matrix
-    if model.columns_:
-        return source.frame
+    return source.frame if model.columns_ else table_as_array(source, model.n_features_in_, truth)
+
+
+def table_as_array(source: io.Source, width: int, truth: pl.Series | None) -> Any:
+    """A table's numbers, for a model that was fitted on an array of this width."""
     numbers = [name for name in source.frame.columns if truth is None or name != truth.name]
-    if len(numbers) == model.n_features_in_ > 1:  # by position, with no column left out for being constant
-        return np.column_stack([_numbers(source, name) for name in numbers])
+    if len(numbers) == width > 1:  # by position, with no column left out for being constant
+        return np.column_stack([numbers_in(source, name) for name in numbers])
     return Table(source.frame, use=numbers, scale=False).matrix
 
 
-def _results(model: Any, settings: Settings) -> dict[str, np.ndarray]:
+def results_of(model: Any, settings: Settings) -> dict[str, np.ndarray]:
     results = {"cluster": model.complete_labels_ if settings.complete else model.labels_}
     if settings.probabilities:
         results["cluster_probability"] = model.probabilities_
@@ -236,7 +244,7 @@ def _deliver(
     """Write everything that was asked for, and sum up."""
     from slashclust import report
 
-    results = _results(model, settings)
+    results = results_of(model, settings)
     facts = (
         summary.input_facts(inputs) | summary.model_facts(model) | summary.label_facts(results["cluster"], inputs.truth)
     )

@@ -108,6 +108,12 @@ class Settings:
     )
     array: str | None = _setting("input", "X", "The array of an .npz or .h5ad file.", metavar="NAME")
 
+    workers: int | None = _setting("dask", 4, "Run on so many local Dask workers, which spill to disk.")
+    memory_limit: str | None = _setting("dask", "4GB", "The memory of each local Dask worker.", metavar="SIZE")
+    scheduler: str | None = _setting(
+        "dask", "tcp://127.0.0.1:8786", "Run on the Dask cluster that has this scheduler.", metavar="ADDRESS"
+    )
+
     method: str | None = _setting("clustering", "auto", "Default: auto.", choices=tuple(METHODS))
     metric: str | None = _setting(
         "common",

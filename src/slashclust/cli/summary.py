@@ -27,14 +27,18 @@ def input_facts(inputs: Inputs) -> dict[str, Any]:
     }
 
 
-def label_facts(labels: np.ndarray, truth: pl.Series | None) -> dict[str, Any]:
-    sizes = np.bincount(labels + 1)
-    facts = {
-        "rows": len(labels),
+def size_facts(sizes: np.ndarray) -> dict[str, Any]:
+    """From the number of outliers, followed by the size of each cluster."""
+    return {
+        "rows": int(sizes.sum()),
         "n_clusters": int(np.count_nonzero(sizes[1:])),
         "outliers": int(sizes[0]),
         "sizes": sizes[1:].tolist(),
     }
+
+
+def label_facts(labels: np.ndarray, truth: pl.Series | None) -> dict[str, Any]:
+    facts = size_facts(np.bincount(labels + 1))
     return facts if truth is None else facts | {"truth": truth.name, "scores": scores(as_labels(truth), labels)}
 
 

@@ -53,11 +53,16 @@ def check_output(path: Path, source: Source, result_count: int) -> str:
     return form
 
 
+def with_results(frame: pl.DataFrame, results: Mapping[str, np.ndarray]) -> pl.DataFrame:
+    """The frame with a column for each result. An earlier column of the same name is renamed."""
+    frame = frame.rename(_making_room(frame.columns, results))
+    return pl.DataFrame([*frame, *(pl.Series(name, values) for name, values in results.items())])
+
+
 def write(source: Source, results: Mapping[str, np.ndarray], path: Path | None) -> None:
     """Write the rows with a column for each result, as the name implies, or else as CSV to standard output."""
     renamed = _making_room(source.frame.columns, results)
-    frame = source.frame.rename(renamed)
-    frame = pl.DataFrame([*frame, *(pl.Series(name, values) for name, values in results.items())])
+    frame = with_results(source.frame, results)
     if path is None:
         _write_text(frame, "csv", sys.stdout.buffer)
         sys.stdout.buffer.flush()

@@ -7,11 +7,11 @@ import numpy as np
 from slashclust.core.jit import kernel
 from slashclust.core.rows import DistinctRows
 from slashclust.core.threads import map_chunks, using_threads
-from slashclust.core.validate import Matrix, as_seed, resolve_metric, whole_number
+from slashclust.core.validate import Matrix, as_seed, is_dask, resolve_metric, whole_number
 from slashclust.estimator import coordinates
 from slashclust.neighbors.space import Neighbors, Space
 
-_GREATEST_DISTANCE = {"cosine": 2.0, "correlation": 2.0, "jaccard": 1.0}
+GREATEST_DISTANCE = {"cosine": 2.0, "correlation": 2.0, "jaccard": 1.0}
 _UNRELATED_LENGTH = {"cosine": 2**0.5, "jaccard": 1.0}  # between rows that share no term
 
 
@@ -43,7 +43,7 @@ def knn_graph(
     Parameters
     ----------
     X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
-        The rows, or a square matrix of distances if `metric` is "precomputed".
+        The rows, or a square matrix of distances if `metric` is "precomputed". A Dask array gives Dask arrays.
     n_neighbors : int, default=15
         Neighbours for each row, not counting itself. Clamped to ``n_samples - 1``.
     metric : {"auto", "euclidean", "cosine", "correlation", "jaccard", "precomputed"}, default="auto"
@@ -70,6 +70,10 @@ def knn_graph(
     """
     n_neighbors = whole_number("n_neighbors", n_neighbors)
     with using_threads(n_jobs):
+        if is_dask(X):
+            from slashclust.distributed.knn import spread_knn_graph
+
+            return spread_knn_graph(X, n_neighbors, metric, exact, as_seed(random_state))
         X = coordinates(X, metric)
         metric = resolve_metric(metric, X)
         space = open_space(X, metric, as_seed(random_state))
@@ -79,7 +83,7 @@ def knn_graph(
             _fill_short_lists(found, _UNRELATED_LENGTH[metric])
         indices, lengths = for_input_rows(space.rows, found, k)
         distances = space.true_distances(lengths)
-    distances[indices < 0] = _GREATEST_DISTANCE.get(metric, np.inf)
+    distances[indices < 0] = GREATEST_DISTANCE.get(metric, np.inf)
     return Neighbors(indices, distances)
 
 

@@ -1,0 +1,126 @@
+"""AutoCluster on a local Dask cluster, beside the in-memory fit.
+
+Sets from the data folder are fitted as they are, and then sorted by class in uneven chunks, some empty, and in ever
+smaller ranges. A generated set, such as 10000000x128, is written chunk by chunk to a temporary Zarr store, and its
+fit is timed against the in-memory fit of a million of its rows.
+"""
+
+import logging
+import re
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import dask
+import dask.array as da
+import numpy as np
+import psutil
+import zarr
+from distributed import Client
+from harness import Case, Table, ari, load, measure, options
+
+from slashclust import AutoCluster
+from slashclust.core.progress import listening
+
+CHUNK = 100_000
+CLUSTERS, RANK = 200, 16
+
+
+def classes(chunk: int) -> np.ndarray:
+    shares = np.random.default_rng(0).lognormal(0, 0.8, CLUSTERS)
+    return np.random.default_rng([1, chunk]).choice(CLUSTERS, CHUNK, p=shares / shares.sum())
+
+
+def write_chunk(chunk: int, store: zarr.Array) -> None:
+    """The clusters of `harness.generate`, a chunk at a time."""
+    shapes, rng, y, width = np.random.default_rng(0), np.random.default_rng([2, chunk]), classes(chunk), store.shape[1]
+    X = 0.2 * rng.standard_normal((CHUNK, width), np.float32)
+    centres = shapes.uniform(-1, 1, (CLUSTERS, width)) * (3 + 12 * CLUSTERS ** (1 / width) / width**0.5)
+    bases = np.linalg.qr(shapes.normal(size=(CLUSTERS, width, RANK)))[0] * (width / RANK) ** 0.5
+    for cluster, (centre, basis) in enumerate(zip(centres, bases, strict=True)):
+        members = np.flatnonzero(y == cluster)
+        X[members] += rng.standard_normal((len(members), RANK)) @ basis.T + centre
+    store[chunk * CHUNK : (chunk + 1) * CHUNK] = X
+
+
+def worker_facts(dask_worker) -> tuple[float, ...]:
+    """Peak memory, and the bytes shuffled and spilled, in MB; and processor seconds."""
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
+    totals = [(key, value) for key, value in dask_worker.digests_total.items() if key[-2:] == ("disk-write", "bytes")]
+    shuffled = sum(value for key, value in totals if "p2p" in key)
+    return peak / 1e6, shuffled / 1e6, (sum(value for _, value in totals) - shuffled) / 1e6, time.process_time()
+
+
+def scale(client: Client, rows: int, width: int, repeats: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        store = zarr.create_array(folder, shape=(rows, width), chunks=(CHUNK, width), dtype="f4", compressors=None)
+        client.gather(client.map(write_chunk, range(rows // CHUNK), store=store))
+        X, stages = da.from_zarr(store), []
+        with dask.config.set({"slashclust.range-rows": 10_000}):
+            AutoCluster().fit(X[:40_000])  # imports and kernels
+        before, pids = np.array(list(client.run(worker_facts).values())), client.run(lambda: psutil.Process().pid)
+        with listening(lambda stage: stages.append((stage, time.perf_counter()))):
+            idle = psutil.Process().memory_info().rss / 1e6
+            run = measure(lambda: AutoCluster().fit(X).labels_.compute(), 1, warm_up=threading.get_ident)
+        stages.append(("", stages[0][1] + run.seconds))
+        after = np.array(list(client.run(worker_facts).values()))
+        restarts = len(set(pids.values()) - set(client.run(lambda: psutil.Process().pid).values()))
+        block = store[: min(rows, 1_000_000)]
+    truth = np.concatenate([classes(chunk) for chunk in range(rows // CHUNK)])
+    local = measure(lambda: AutoCluster().fit(block).labels_, repeats, lambda: AutoCluster().fit(block[:40_000]))
+
+    table = Table(f"{rows:,} x {width}", "Fit", "Rows", "Seconds", "µs a row", "ARI")
+    for name, fit in ("in memory", local), ("on Dask", run):
+        count = len(fit.result)
+        table.add(name, count, fit.seconds, 1e6 * fit.seconds / count, ari(truth[:count], fit.result))
+    table = Table("Costs on Dask", "Measure", "Value")
+    table.add("driver's peak, MB", idle + run.megabytes)
+    table.add("workers' peak, MB", after[:, 0].max())
+    table.add("workers restarted", restarts)
+    for name, value in zip(("shuffled, MB", "spilled, MB", "core seconds"), (after - before).sum(0)[1:], strict=True):
+        table.add(name, value)
+    for (stage, start), (_, stop) in zip(stages, stages[1:], strict=False):
+        table.add(f"{stage}, s", stop - start)
+
+
+def agreement(case: Case, table: Table) -> None:
+    count, order = len(case.y), np.argsort(case.y, kind="stable")
+    bounds = np.sort(np.random.default_rng(0).integers(0, count, 8).repeat([1, 2, 1, 1, 3, 1, 1, 1]))
+    uneven = da.from_array(case.X[order], chunks=(tuple(np.diff([0, 0, *bounds, count])), -1))
+
+    def score(X, y, **settings) -> float:
+        with dask.config.set(settings):
+            return ari(y, AutoCluster(metric=case.metric).fit(X).labels_)
+
+    small = [score(uneven, case.y[order], **{"slashclust.range-rows": count // parts}) for parts in (2, 8)]
+    even = score(da.from_array(case.X, chunks=(count // 7, -1)), case.y)
+    table.add(case.name, score(case.X, case.y), even, score(uneven, case.y[order]), *small)
+
+
+def main() -> None:
+    parser = options(__doc__, ["mnist", "clinc150", "stackoverflow"])
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--memory-limit", default="2GB")
+    given = parser.parse_args()
+    shapes = [tuple(map(int, name.split("x"))) for name in given.sets if re.fullmatch(r"\d+x\d+", name)]
+    if any(rows % CHUNK or width < RANK for rows, width in shapes):
+        parser.error(f"a generated set needs a multiple of {CHUNK} rows, and at least {RANK} columns")
+    with Client(
+        n_workers=given.workers,
+        threads_per_worker=1,
+        memory_limit=given.memory_limit,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        silence_logs=logging.ERROR,
+    ) as client:
+        for rows, width in shapes:
+            scale(client, rows, width, given.repeats)
+        if names := [name for name in given.sets if not re.fullmatch(r"\d+x\d+", name)]:
+            table = Table("ARI", "Set", "In memory", "On Dask", "Sorted, uneven", "Ranges of 1/2", "Ranges of 1/8")
+            for name in names:
+                agreement(load(name, given.data), table)
+
+
+if __name__ == "__main__":
+    main()

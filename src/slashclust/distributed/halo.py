@@ -1,0 +1,60 @@
+"""Ghosts: the rows of other ranges that a range's residents list, or are listed by.
+
+A range numbers its residents first and its ghosts after them, so the in-memory stages run on it unchanged.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from slashclust.distributed.lists import ID_BITS, Lists, Residents, places
+from slashclust.distributed.parts import Parts, by_receiver, each, exchange
+
+Exports: TypeAlias = dict[int, np.ndarray]  # for each other range, the residents that are ghosts there
+
+
+def find_borders(lists: Lists, number: int) -> tuple[Exports, dict[int, tuple[int, np.ndarray]]]:
+    """For each other range: the residents that list its rows, and a request for those rows."""
+    rows, ranks = np.nonzero(lists.found.indices >= len(lists.keys))
+    wanted = lists.names[lists.found.indices[rows, ranks]]
+    borders = list(by_receiver(wanted >> ID_BITS))
+    return (
+        {home: np.unique(rows[entries]) for home, entries in borders},
+        {home: (number, np.unique(wanted[entries])) for home, entries in borders},
+    )
+
+
+def settle_exports(residents: Residents, listing: Exports, requests: list[tuple[int, np.ndarray]]) -> Exports:
+    asked = dict(requests)
+    numbers = places(residents.keys, np.concatenate([np.empty(0, np.int64), *asked.values()]))
+    exports = dict(listing)
+    for asker, rows in zip(asked, np.split(numbers, np.cumsum([len(keys) for keys in asked.values()])), strict=False):
+        exports[asker] = np.union1d(exports.get(asker, rows), rows)
+    return exports
+
+
+def _take(rows: np.ndarray, values: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return [array[rows] for array in values]
+
+
+def ghost_values(exports: Parts, values: Parts, take: Callable[[np.ndarray, Any], Any] = _take) -> Parts:
+    """For each range, a list of what `take` gives for its ghosts at each of their homes."""
+    return exchange(each(_export, exports, values, take), exports.count)
+
+
+def _export(exports: Exports, values: Any, take: Callable[[np.ndarray, Any], Any]) -> dict[int, Any]:
+    return {receiver: take(rows, values) for receiver, rows in exports.items()}
+
+
+def with_ghosts(exports: Parts, labels: Parts) -> Parts:
+    """An array for the residents of each range, extended to its ghosts."""
+    return each(_extend, labels, ghost_values(exports, labels, _take_labels))
+
+
+def _take_labels(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return labels[rows]
+
+
+def _extend(own: np.ndarray, ghosts: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([own, *ghosts])

@@ -1,0 +1,91 @@
+"""Each range's candidate lists: searched wherever a row went, and merged at its home.
+
+A distinct row is known everywhere by its *key*: its home range above the input number of its first copy.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from slashclust.auto.links import candidate_count
+from slashclust.core.labels import compact, relabel
+from slashclust.core.validate import as_matrix
+from slashclust.distributed.merge import merge_lists
+from slashclust.distributed.parts import by_receiver, joined
+from slashclust.distributed.ranges import Parcel, Router
+from slashclust.neighbors import Neighbors, open_space
+
+ID_BITS = 40
+
+
+class Lists(NamedTuple):
+    """The lists of some rows, whose entries are places in `names`."""
+
+    keys: np.ndarray
+    found: Neighbors
+    names: np.ndarray
+
+
+class Residents(NamedTuple):
+    """The distinct rows whose home is one range, in curve order, and the input rows that were sent for them."""
+
+    keys: np.ndarray
+    masses: np.ndarray
+    ids: np.ndarray
+    row_of_id: np.ndarray
+
+
+def places(names: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Where each key is among the `names`, or -1."""
+    return pd.Index(names).get_indexer(keys.ravel()).astype(np.int32).reshape(keys.shape)
+
+
+def search_range(parcels: list[Parcel], number: int, router: Router) -> tuple[Residents, Lists, dict[int, Lists]]:
+    """Search a range's rows and visitors together. Returns its residents, their lists, and replies for other homes."""
+    X, ids, homes, masses = joined(parcels)
+    space = open_space(as_matrix(X), router.metric, router.seed)
+    found = space.search(candidate_count(router.distinct), rough=True)
+    if router.metric == "euclidean":  # each space has its own unit
+        unit = float(space.true_distances(np.ones(1, np.float32))[0]) * router.index.scale
+        np.multiply(found.distances, np.clip(unit, 2.0**-100, 2.0**100), out=found.distances)
+
+    usable = space.rows.inverse >= 0
+    ids, homes, masses, rows = ids[usable], homes[usable], masses[usable], space.rows.inverse[usable]
+    keys = np.full(len(space.rows), np.iinfo(np.int64).max)
+    np.minimum.at(keys, rows, homes.astype(np.int64) << ID_BITS | ids)
+    replies = {home: _excerpt(keys, found, group) for home, group in by_receiver(keys >> ID_BITS) if home != number}
+    is_resident, at_home = keys >> ID_BITS == number, homes == number
+    own = np.flatnonzero(is_resident)
+    residents = Residents(keys[own], np.bincount(rows, masses)[own], ids[at_home], np.searchsorted(own, rows[at_home]))
+    return residents, Lists(keys[own], Neighbors(found.indices[own], found.distances[own]), keys), replies
+
+
+def _excerpt(keys: np.ndarray, found: Neighbors, rows: np.ndarray) -> Lists:
+    return _trimmed(Lists(keys[rows], Neighbors(found.indices[rows], found.distances[rows]), keys))
+
+
+def _trimmed(lists: Lists) -> Lists:
+    """Without the names that no list uses."""
+    indices = lists.found.indices
+    is_used = np.bincount(indices.ravel() + 1, minlength=len(lists.names) + 1)[1:] > 0
+    return Lists(
+        lists.keys,
+        Neighbors(compact(indices.ravel()).reshape(indices.shape), lists.found.distances),
+        lists.names[is_used],
+    )
+
+
+def merge_replies(own: Lists, replies: list[Lists]) -> Lists:
+    """The residents' final lists. Their names begin with the residents themselves."""
+    names = pd.unique(np.concatenate([own.keys, own.names, *(reply.names for reply in replies)]))
+    lookup = pd.Index(names)
+
+    def renamed(lists: Lists) -> Neighbors:
+        indices = relabel(lists.found.indices, lookup.get_indexer(lists.names).astype(np.int32))
+        return Neighbors(indices, lists.found.distances.copy())
+
+    found = renamed(own)
+    for reply in replies:
+        merge_lists(found, lookup.get_indexer(reply.keys), renamed(reply))
+    return Lists(own.keys, found, names)

@@ -1,0 +1,163 @@
+"""Values in numbered parts, as a Dask collection: a task for each part, and messages between parts."""
+
+import io
+import operator
+import pickle
+import sys
+import uuid
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import dask.threaded
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from dask.task_spec import DataNode, Task, TaskRef
+from distributed import Future, progress, wait
+
+from slashclust.core.threads import using_threads
+
+_FAN_IN = 8
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The values of the tasks `(name, 0)` to `(name, count - 1)`."""
+
+    graph: Mapping[Any, Any]
+    name: str
+    count: int
+
+    def split(self, width: int) -> list["Parts"]:
+        """A collection for each item of tuples, so that a small item is used without loading a large one."""
+        return [each(operator.getitem, self, place) for place in range(width)]
+
+    def gather(self) -> list[Any]:
+        """Bring every part to this process."""
+        return dask.compute(self)[0]
+
+    def __dask_graph__(self) -> Mapping[Any, Any]:
+        return self.graph
+
+    def __dask_keys__(self) -> list[tuple[str, int]]:
+        return [(self.name, part) for part in range(self.count)]
+
+    def __dask_tokenize__(self) -> str:
+        return self.name
+
+    def __dask_postcompute__(self) -> tuple[Callable[..., Any], tuple]:
+        return list, ()
+
+    def __dask_postpersist__(self) -> tuple[Callable[..., Any], tuple]:
+        return _from_results, (self.name, self.count)
+
+    __dask_optimize__ = None
+    __dask_scheduler__ = staticmethod(dask.threaded.get)
+
+
+def _from_results(results: Mapping[Any, Any], name: str, count: int) -> Parts:
+    graph = {key: value if isinstance(value, Future) else DataNode(key, value) for key, value in results.items()}
+    return Parts(graph, name, count)
+
+
+def unique_name(label: str) -> str:
+    """A task name, whose label the dashboard shows."""
+    return f"{label.strip('_')}-{uuid.uuid4().hex}"
+
+
+def listed(values: Sequence[Any]) -> Parts:
+    """A part for each of some small values."""
+    name = unique_name("given")
+    return _from_results({(name, part): value for part, value in enumerate(values)}, name, len(values))
+
+
+def each(function: Callable[..., Any], *arguments: Any) -> Parts:
+    """Call `function` once for each part. An argument that has one part, or is no `Parts`, goes to every call."""
+    name, graph = unique_name(function.__name__), dict[Any, Any]()
+    sources = [argument if isinstance(argument, Parts) else listed([argument]) for argument in arguments]
+    for source in sources:
+        graph |= source.graph
+    count = max(source.count for source in sources)
+    for part in range(count):
+        inputs = (TaskRef((source.name, part % source.count)) for source in sources)
+        graph[name, part] = Task((name, part), _on_one_thread, function, *inputs)
+    return Parts(graph, name, count)
+
+
+def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
+    pa.default_memory_pool().release_unused()  # what the shuffle freed would count against the worker's limit
+    with using_threads(1):  # Dask already runs a task on each of a worker's threads
+        return function(*arguments)
+
+
+def fold(combine: Callable[..., Any], parts: Parts) -> Any:
+    """Combine all the parts on the workers, a few at a time and in order, and bring the result to this process."""
+    while parts.count > 1:
+        name, keys, graph = unique_name("fold"), parts.__dask_keys__(), dict(parts.graph)
+        for part, first in enumerate(range(0, parts.count, _FAN_IN)):
+            graph[name, part] = Task((name, part), combine, *map(TaskRef, keys[first : first + _FAN_IN]))
+        parts = Parts(graph, name, part + 1)
+    return parts.gather()[0]
+
+
+def keep(*collections: Parts) -> tuple[Parts, ...]:
+    """Compute the parts and leave them with the workers, which spill them to disk or compute them again as needed."""
+    with warnings.catch_warnings():
+        # Scattering, which this advises, leaves data that are lost with their worker.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        kept = dask.persist(*collections)
+    if futures := [value for parts in kept for value in parts.graph.values() if isinstance(value, Future)]:
+        if dask.config.get("slashclust.progress", False):
+            with redirect_stdout(sys.stderr):
+                progress(futures, notebook=False)
+        wait(futures)
+        for future in futures:
+            if future.status == "error":
+                future.result()
+    return kept
+
+
+def exchange(outboxes: Parts, count: int) -> Parts:
+    """Deliver messages by Dask's shuffle.
+
+    Each outbox maps some of `count` receivers to a message. Each receiver gets a list, in the order of the senders.
+    """
+    frames = each(_seal, outboxes, listed(range(outboxes.count)))
+    with dask.config.set({"dataframe.convert-string": False}):
+        unknown = (None,) * (frames.count + 1)
+        table = dd.from_graph({}, _seal({}, 0), unknown, frames.__dask_keys__(), "letters")
+        table = table.set_index("receiver", divisions=list(range(count + 1))).optimize()
+    return each(_unseal, Parts({**frames.graph, **table.__dask_graph__()}, table.__dask_keys__()[0][0], count))
+
+
+def _seal(outbox: Mapping[int, Any], sender: int) -> pd.DataFrame:
+    sack, ends = io.BytesIO(), [0]
+    for message in outbox.values():
+        pickle.dump(message, sack, 5)
+        ends.append(sack.tell())
+    buffers = [None, pa.py_buffer(np.array(ends, np.int64)), pa.py_buffer(sack.getvalue())]
+    letters = pa.Array.from_buffers(pa.large_binary(), len(outbox), buffers)
+    receivers = np.array(list(outbox), np.int64)
+    return pd.DataFrame({"receiver": receivers, "sender": sender, "letter": pd.arrays.ArrowExtensionArray(letters)})
+
+
+def _unseal(frame: pd.DataFrame) -> list[Any]:
+    letters = pa.array(frame["letter"].array)
+    return [pickle.loads(letters[place].as_buffer()) for place in np.argsort(frame["sender"].to_numpy())]
+
+
+def by_receiver(receivers: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each number that occurs, with its places in ascending order."""
+    order = np.argsort(receivers, kind="stable")
+    numbers, starts = np.unique(receivers[order], return_index=True)
+    return zip(numbers.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def joined(messages: Sequence[Sequence[np.ndarray]]) -> list[np.ndarray]:
+    """Tuples of arrays, concatenated item by item."""
+    return [np.concatenate(arrays) for arrays in zip(*messages, strict=True)]

@@ -1,0 +1,180 @@
+"""Cutting a curve fitted to a sample into ranges, and sending each row to its own range and a few nearby ones."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from slashclust.core.errors import InputError
+from slashclust.core.rows import distinct_rows, row_hashes
+from slashclust.core.topk import unpack
+from slashclust.core.validate import as_matrix
+from slashclust.distributed.chunks import Chunks, range_rows
+from slashclust.distributed.parts import Parts, by_receiver, each, exchange, fold, joined
+from slashclust.neighbors.cells import Cells, group_into_cells
+from slashclust.neighbors.codes import encode
+from slashclust.neighbors.curve import fit_curve
+from slashclust.neighbors.dense import DenseSpace
+from slashclust.neighbors.index import DenseIndex
+from slashclust.neighbors.points import as_numbers
+from slashclust.neighbors.scan import new_lists, scan
+
+_LEAST_SAMPLE = 8192
+_SAMPLE_PER_RANGE = 512
+_SAMPLE_BYTES = 2**28
+_CELLS_PER_RANGE = 24
+_LEAST_CELL = 4
+_PROBES = 8
+_NEARLY_AS_NEAR = 2.0  # a cell is visited up to this many times the squared distance to the nearest
+_MOST_COPIES = 256  # that a row adds to its range's load: each chunk sends only its first
+
+
+class Parcel(NamedTuple):
+    """Rows on their way to a range."""
+
+    vectors: np.ndarray
+    ids: np.ndarray  # row numbers in the input
+    homes: np.ndarray  # each row's own range; in any other it is a visitor
+    masses: np.ndarray  # the weight of the row and of the copies that it stands in for
+
+
+class _Sample(NamedTuple):
+    """The distinct rows of lowest hash, which are the same however the input is ordered or chunked."""
+
+    hashes: np.ndarray
+    vectors: np.ndarray
+    copies: np.ndarray
+
+
+@dataclass(frozen=True)
+class Router:
+    """Gives any row its ranges, by its content alone."""
+
+    metric: str
+    seed: int
+    distinct: int  # how many distinct rows there are: exact for a few thousand, and else an estimate
+    low: np.ndarray
+    high: np.ndarray
+    index: DenseIndex  # of the sample
+    cells: Cells
+    range_of_cell: np.ndarray
+    most_visits: int
+
+    @property
+    def count(self) -> int:
+        return int(self.range_of_cell[-1]) + 1
+
+    def ranges(self, X: np.ndarray) -> np.ndarray:
+        """For each row, its home and then the other ranges that it visits, with -1 in unused places."""
+        if self.count == 1:
+            return np.zeros((len(X), 1), np.int32)
+        points = self.index.points(_routed(X, self.metric))
+        return self.ranges_of_cells(_near_cells(self.cells, encode(points, self.index.frame)[0]))
+
+    def ranges_of_cells(self, near: np.ndarray) -> np.ndarray:
+        ranges = self.range_of_cell[near]
+        is_new = np.ones(ranges.shape, bool)
+        for rank in range(1, ranges.shape[1]):
+            is_new[:, rank] = (ranges[:, :rank] != ranges[:, rank, None]).all(axis=1)
+        return np.where(is_new & (is_new.cumsum(axis=1) <= self.most_visits), ranges, -1)
+
+
+def fit_router(chunks: Chunks, weights: Parts | None, metric: str, seed: int, k: int, most_visits: int) -> Router:
+    """Validate the input, and cut it into ranges that are small enough for a task, visitors included."""
+    if metric == "precomputed":
+        raise InputError("precomputed distances cannot be used on Dask: give the rows themselves")
+    low, high = chunks.column_ranges()
+    most_rows = range_rows(chunks.width, k)
+    size = min(_SAMPLE_PER_RANGE * chunks.rows / most_rows, _SAMPLE_BYTES / (4 * chunks.width))
+    bar = np.uint64(min(size / chunks.rows, 0.999) * 2**64)
+    sample = fold(partial(_pool_samples, bar), each(_sample, chunks.matrices(), weights, low, high, bar))
+    share = 1.0 if len(sample.hashes) < _LEAST_SAMPLE else float(sample.hashes[-1]) / 2**64
+
+    space = DenseSpace(_routed(as_matrix(sample.vectors), metric), "cosine" if metric == "jaccard" else metric, seed)
+    index, distinct = space.index(), round(len(space.rows) / share)
+    router = Router(metric, seed, distinct, low, high, index, index.cells, np.zeros(1, np.int32), most_visits)
+    loads = np.minimum(sample.copies[space.rows.source], _MOST_COPIES) / (share * most_rows)
+    return router if chunks.rows <= most_rows or loads.sum() <= 1 else _cut(router, loads)
+
+
+def _routed(X: np.ndarray, metric: str) -> np.ndarray:
+    """What the curve is fitted to. Sets that are near under Jaccard are near under cosine too."""
+    return as_numbers(as_matrix(X != 0) if metric == "jaccard" else X)
+
+
+def _sample(X: np.ndarray, weights: np.ndarray | None, low: np.ndarray, high: np.ndarray, bar: np.uint64) -> _Sample:
+    rows = _Sample(row_hashes(as_numbers(X), low, high), X, np.ones(len(X)))
+    return _pool_samples(bar, rows if weights is None else _Sample(*(part[weights > 0] for part in rows)))
+
+
+def _pool_samples(bar: np.uint64, *samples: _Sample) -> _Sample:
+    hashes, vectors, copies = joined(samples) if len(samples) > 1 else samples[0]
+    hashes, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    size = max(_LEAST_SAMPLE, int(np.searchsorted(hashes, bar)))
+    return _Sample(hashes[:size], vectors[first[:size]], np.bincount(inverse, copies)[:size])
+
+
+def _cut(router: Router, loads: np.ndarray) -> Router:
+    """Make cells and ranges, given the share of a full range that each sampled row stands for."""
+    codes, rows = router.index.codes, np.arange(len(loads))
+    order, bounds = fit_curve(codes, rows, max(16, int(1.5 * len(rows) / (_CELLS_PER_RANGE * loads.sum()))))
+    cells = group_into_cells(codes, order, np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)), router.seed)
+    for _ in range(2):
+        # A stray row with a cell to itself would be too near it to visit its real neighbours.
+        cell_of = cells.assign(codes, rows)
+        sizes = np.bincount(cell_of)
+        usual = np.flatnonzero(sizes[cell_of] >= min(_LEAST_CELL, sizes.max()))
+        cells = group_into_cells(codes, usual, cell_of[usual], router.seed)
+    near = _near_cells(cells, codes)
+    cell_loads = np.bincount(near[:, 0], loads, len(cells.centres))
+    # Visitors count too, but who visits depends on the cuts, so those are found in a few rounds.
+    for _ in range(4):
+        router = replace(router, cells=cells, range_of_cell=_even_ranges(cell_loads, near[:, 0]))
+        is_sent = router.ranges_of_cells(near) >= 0
+        cell_loads = np.bincount(near.ravel(), (is_sent * loads[:, None]).ravel(), len(cells.centres))
+    return router
+
+
+def _even_ranges(cell_loads: np.ndarray, homes: np.ndarray) -> np.ndarray:
+    """Runs of cells with equal loads of at most about 1. Each run is home to some sampled row."""
+    ends = np.cumsum(cell_loads)
+    ranges = ((ends - cell_loads / 2) * np.ceil(ends[-1]) / ends[-1]).astype(np.int32)
+    return np.maximum(np.searchsorted(np.unique(ranges[homes]), ranges, "right") - 1, 0).astype(np.int32)
+
+
+def _near_cells(cells: Cells, codes: np.ndarray) -> np.ndarray:
+    """Each code's nearest cells. The nearest of all takes the place of those that are much farther."""
+    probes, alone = cells.nearest_cells(codes, _PROBES), np.arange(len(cells.centres) + 1)
+    lists = new_lists(len(codes), _PROBES)
+    scan(codes, None, probes, cells.centres, alone[:-1].astype(np.int32), alone, lists)
+    near, squares = unpack(lists)
+    return np.where((near >= 0) & (squares <= _NEARLY_AS_NEAR * squares[:, :1]), near, near[:, :1])
+
+
+def send_rows(chunks: Chunks, router: Router, weights: Parts | None, copies: int) -> tuple[Parts, Parts]:
+    """Shuffle the rows. Returns each range's parcels, and for each chunk the row that stands in for each of its rows.
+
+    A chunk sends only the first `copies` of equal rows, so no range is swamped by one row. Weightless rows stay.
+    """
+    outboxes, stand_ins = each(_dispatch, chunks.matrices(), chunks.starts(), weights, router, copies).split(2)
+    return exchange(outboxes, router.count), stand_ins
+
+
+def _dispatch(
+    X: np.ndarray, start: int, weights: np.ndarray | None, router: Router, copies: int
+) -> tuple[dict[int, Parcel], np.ndarray]:
+    rows = distinct_rows(X, row_hashes(as_numbers(X), router.low, router.high))
+    order = np.argsort(rows.inverse, kind="stable")
+    last_sent = (np.cumsum(rows.counts) - rows.counts + copies - 1)[rows.inverse[order]]
+    stand_ins = np.empty(len(X), np.int32)
+    stand_ins[order] = order[np.minimum(np.arange(len(X)), last_sent)]
+    masses = np.bincount(stand_ins, weights, len(X)).astype(float)
+
+    ranges = router.ranges(X)
+    senders, ranks = np.nonzero((ranges >= 0) & (masses > 0)[:, None])
+    outbox = {}
+    for receiver, places in by_receiver(ranges[senders, ranks]):
+        sent = senders[places]
+        outbox[receiver] = Parcel(X[sent], start + sent, ranges[sent, 0], masses[sent])
+    return outbox, stand_ins

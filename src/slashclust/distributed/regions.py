@@ -1,0 +1,113 @@
+"""From the input to regions: the weighted links of each range's residents and ghosts."""
+
+from dataclasses import fields
+from typing import NamedTuple
+
+import numpy as np
+from dask.sizeof import sizeof
+
+from slashclust.auto.links import Links, Surroundings, rank_links, row_graph, survey, weigh_links
+from slashclust.core.labels import relabel
+from slashclust.core.progress import announce
+from slashclust.distributed.chunks import Chunks
+from slashclust.distributed.halo import find_borders, ghost_values, settle_exports
+from slashclust.distributed.lists import Lists, Residents, merge_replies, places, search_range
+from slashclust.distributed.parts import Parts, each, exchange, joined, keep, listed
+from slashclust.distributed.ranges import Router, send_rows
+from slashclust.graph.weighted import Graph
+from slashclust.neighbors import Neighbors
+
+
+class Rows(NamedTuple):
+    """What is known of each resident of a range, and then of each ghost."""
+
+    own: int  # how many are residents
+    keys: np.ndarray
+    masses: np.ndarray
+    around: Surroundings
+
+
+class Regions(NamedTuple):
+    """Collections with a part for each range, kept on the workers."""
+
+    residents: Parts
+    exports: Parts
+    rows: Parts
+    links: Parts  # complete for residents; a ghost has -1 for the rows that the range does not know
+
+
+class _Ranked(NamedTuple):
+    names: np.ndarray
+    neighbors: np.ndarray
+    weights: np.ndarray
+    densest: np.ndarray
+
+
+@sizeof.register(Links)
+@sizeof.register(Surroundings)
+def _size_of_fields(value: Links | Surroundings) -> int:
+    """Workers spill by size, and would take a dataclass to be tiny."""
+    return sum(sizeof(getattr(value, field.name)) for field in fields(value))
+
+
+def build_regions(chunks: Chunks, router: Router, weights: Parts | None) -> tuple[Regions, Parts]:
+    """The regions, and for each chunk the row that stands in for each of its rows."""
+    count, numbers = router.count, listed(range(router.count))
+    announce(f"Finding neighbours in {count:,} range{'s' * (count > 1)} of rows")
+    parcels, stand_ins = send_rows(chunks, router, weights, 1)
+    residents, lists, replies = each(search_range, parcels, numbers, router).split(3)
+    lists, measures, listing, requests = each(
+        _merge, residents, lists, exchange(replies, count), numbers, router.distinct
+    ).split(4)
+    exports = each(settle_exports, residents, listing, exchange(requests, count))
+    stand_ins, residents, lists, measures, exports = keep(stand_ins, residents, lists, measures, exports)
+
+    announce("Linking rows")
+    rows = each(_know_rows, measures, ghost_values(exports, measures))
+    ranked = each(_rank, lists, rows, router.distinct)
+    rows, links = keep(rows, each(_weigh, ranked, ghost_values(exports, ranked, _take_ranked)))
+    return Regions(residents, exports, rows, links), stand_ins
+
+
+def region_graph(links: Links, rows: Rows) -> Graph:
+    """The graph of a region. Only residents have all their links."""
+    graph = row_graph(links, rows.masses)
+    if (mean := rows.masses.mean()) != 1:  # `row_graph` divides by the mean mass, which differs between ranges
+        np.multiply(graph.weights, np.float32(mean), out=graph.weights)
+        np.multiply(graph.volumes, mean, out=graph.volumes)
+    return graph
+
+
+def residents_only(graph: Graph, own: int) -> Graph:
+    """The same nodes, with ghosts that have no volume and no links of their own, and so never move."""
+    end = graph.starts[own]
+    volumes = np.where(np.arange(len(graph)) < own, graph.volumes, 0)
+    return Graph(np.minimum(graph.starts, end), graph.targets[:end], graph.weights[:end], volumes)
+
+
+def _merge(residents: Residents, own: Lists, replies: list[Lists], number: int, distinct: int) -> tuple:
+    lists = merge_replies(own, replies)
+    around = survey(lists.found.distances, distinct)
+    measures = residents.keys, residents.masses, *(getattr(around, field.name) for field in fields(around))
+    return lists, measures, *find_borders(lists, number)
+
+
+def _know_rows(own: tuple[np.ndarray, ...], ghosts: list[list[np.ndarray]]) -> Rows:
+    keys, masses, *around = joined([own, *ghosts])
+    return Rows(len(own[0]), keys, masses, Surroundings(*around))
+
+
+def _rank(lists: Lists, rows: Rows, distinct: int) -> _Ranked:
+    found = Neighbors(relabel(lists.found.indices, places(rows.keys, lists.names)), lists.found.distances)
+    return _Ranked(rows.keys, *rank_links(found, rows.around, distinct))
+
+
+def _take_ranked(rows: np.ndarray, ranked: _Ranked) -> tuple[np.ndarray, np.ndarray]:
+    return relabel(ranked.neighbors[rows], ranked.names), ranked.weights[rows]
+
+
+def _weigh(ranked: _Ranked, ghosts: list[tuple[np.ndarray, np.ndarray]]) -> Links:
+    # What a resident and a ghost share is in the resident's list, so unknown rows do not matter.
+    keys = np.concatenate([np.empty((0, ranked.neighbors.shape[1]), np.int64), *(listed for listed, _ in ghosts)])
+    neighbors = np.concatenate([ranked.neighbors, places(ranked.names, keys)])
+    return weigh_links(neighbors, np.concatenate([ranked.weights, *(weights for _, weights in ghosts)]), ranked.densest)

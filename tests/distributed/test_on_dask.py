@@ -1,0 +1,195 @@
+"""The results, on Dask's local scheduler. `test_cluster.py` has the same on worker processes."""
+
+import subprocess
+import sys
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits, make_blobs
+from sklearn.metrics import adjusted_rand_score as ari
+
+import slashclust as sc
+from slashclust.distributed import cut
+from slashclust.distributed.merge import merge_lists
+from slashclust.distributed.parts import each, exchange, listed
+from slashclust.neighbors import Neighbors
+
+
+def fit(X, chunks=1000, sample_weight=None, **options):
+    return sc.AutoCluster(**options).fit(da.from_array(X, chunks=(chunks, -1)), sample_weight=sample_weight)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_one_range_gives_the_in_memory_fit(metric):
+    X = load_digits().data.astype(np.float32)
+    local, spread = sc.AutoCluster(metric).fit(X), fit(X, 400, metric=metric)
+    assert np.array_equal(spread.labels_.compute(), local.labels_)
+    assert np.allclose(spread.probabilities_, local.probabilities_)
+    assert np.allclose(spread.outlier_scores_[local.labels_ >= 0], local.outlier_scores_[local.labels_ >= 0])
+
+
+def test_ranges_score_as_well_as_the_in_memory_fit():
+    X, y = load_digits(return_X_y=True)
+    with dask.config.set({"slashclust.range-rows": 1000}):
+        assert ari(y, fit(X).labels_) > ari(y, sc.AutoCluster().fit(X).labels_) - 0.02
+
+
+def test_a_cluster_is_not_cut_at_the_borders_of_ranges(small_ranges):
+    X, y = make_blobs(6000, centers=[[0, 0], [12, 0]], random_state=0)
+    assert ari(y, fit(X).complete_labels_) > 0.99
+
+
+def test_order_chunks_type_and_scale_change_nothing(blobs, small_ranges):
+    X, y = blobs
+    labels, order = fit(X).labels_.compute(), np.argsort(y, kind="stable")
+    assert ari(y, labels) > 0.99 and (labels[y < 0] == -1).all()
+    sizes = (0, 7, 0, 3000, 1, len(X) - 3008, 0)
+    other = sc.AutoCluster().fit(da.from_array(X[order].astype(float) * 2.0**70, chunks=(sizes, 7))).labels_
+    assert other.chunks == (sizes,)
+    assert np.array_equal(other.compute(), labels[order])
+
+
+def test_every_attribute_covers_every_row_and_can_be_cut_again(blobs, small_ranges):
+    X, y = blobs
+    model = fit(X)
+    names = "labels_", "complete_labels_", "probabilities_", "outlier_scores_", "leaf_labels_"
+    labels, complete, sureness, scores, leaves = dask.compute(*(getattr(model, name) for name in names))
+    assert model.n_clusters_ == 6 and (np.diff(np.bincount(labels + 1)[1:]) <= 0).all()
+    assert complete.min() == 0 and np.array_equal(complete[labels >= 0], labels[labels >= 0])
+    assert np.array_equal(sureness == 0, labels < 0) and np.median(scores[y < 0]) > scores[y >= 0].max()
+    assert leaves.max() == len(model.linkage_) and np.array_equal(model.layers_[model.layer_].compute(), labels)
+    assert all((labels[rows] == label).all() and len(rows) for label, rows in enumerate(model.exemplars_))
+    assert np.array_equal(np.unique(model.recut(n_clusters=3).labels_.compute()), [-1, 0, 1, 2])
+    assert isinstance(model.fit(X[:200]).labels_, np.ndarray) and len(model.recut().labels_) == 200
+
+
+def test_the_model_is_a_sample_that_saves_and_labels_new_rows(tmp_path):
+    X, y = make_blobs(9000, centers=[[0, 0], [12, 0]], random_state=0)
+    X, y = np.vstack([X, 0.02 * X[:30] + 25]), np.append(y, [2] * 30)
+    with dask.config.set({"slashclust.range-rows": 1500}):
+        model = fit(X)
+    assert len(model.masses_) < len(X) / 2 and model.masses_.sum() == pytest.approx(len(X), rel=0.1)
+    model.save(tmp_path / "moons.model")
+    loaded, new = sc.load(tmp_path / "moons.model"), np.vstack([X + 1e-3, [[90, -90]]])
+    labels = loaded.predict(new)
+    assert ari(y, labels[:-1]) > ari(y, model.labels_) - 0.03 > 0.8 and (labels[-31:-1] == 2).all() and labels[-1] == -1
+    assert np.array_equal(model.predict(da.from_array(new, chunks=2000)).compute(), labels)
+    assert isinstance(model.labels_, da.Array)
+    assert ari(y[:500], loaded.partial_fit(new[:500]).complete_labels_) == 1
+
+
+def test_the_contracted_graph_is_bounded(blobs, small_ranges, monkeypatch):
+    sizes, choose_scales = [], cut.choose_scales
+    monkeypatch.setattr(cut, "choose_scales", lambda graph: sizes.append(len(graph)) or choose_scales(graph))
+    fit(blobs[0])
+    with dask.config.set({"slashclust.graph-nodes": 60}):
+        assert ari(blobs[1], fit(blobs[0]).labels_) > 0.99
+    assert sizes[1] <= 60 < sizes[0]
+
+
+def test_copies_share_a_label_and_weights_count_as_copies(blobs, small_ranges):
+    X, y = blobs
+    counts = np.where(np.arange(len(X)) == np.flatnonzero(y < 0)[0], 9000, np.arange(len(X)) % 3)
+    rows = np.random.default_rng(0).permutation(np.repeat(np.arange(len(X)), counts))
+    repeated = fit(X[rows], 2000).labels_.compute()
+    assert len(np.unique(np.c_[rows, repeated], axis=0)) == np.count_nonzero(counts)
+    assert (repeated == 0).sum() >= 9000
+    weighted = fit(X, sample_weight=da.from_array(counts, chunks=700)).labels_.compute()
+    assert ari(weighted[rows], repeated) > 0.999
+    assert ari(y[counts == 0], weighted[counts == 0]) > 0.97
+
+
+@pytest.mark.parametrize("metric", ["cosine", "jaccard"])
+def test_rows_without_a_direction_are_outliers(blobs, small_ranges, metric):
+    X, y = blobs[0].copy() if metric == "cosine" else blobs[0] > 0, blobs[1]
+    X[::100] = 0
+    model = fit(X, metric=metric)
+    labels = model.complete_labels_.compute()
+    assert (labels[::100] == -1).all() and (model.labels_[::100] == -1).all()
+    assert ari(labels, sc.AutoCluster(metric).fit(X).complete_labels_) > 0.9 and ari(y, labels) > 0.8
+
+
+@pytest.mark.parametrize(
+    "X", [np.ones((1, 3)), np.ones((50, 3)), np.arange(2.0)[:, None], np.eye(12) + np.arange(12) // 6]
+)
+def test_tiny_inputs_are_as_in_memory(X):
+    assert np.array_equal(fit(X, 5).labels_.compute(), sc.AutoCluster().fit(X).labels_)
+
+
+def test_unknown_chunk_sizes_are_worked_out(blobs):
+    X, y = da.from_array(blobs[0], chunks=1000), da.from_array(blobs[1], chunks=1000)
+    assert ari(blobs[1][blobs[1] > 1], sc.AutoCluster().fit_predict(X[y > 1])) > 0.99
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_knn_graph_against_the_exact_one(blobs, small_ranges, metric):
+    X = np.vstack([blobs[0], blobs[0][:1].repeat(40, axis=0), np.zeros((2, 20), np.float32)])
+    found = sc.knn_graph(da.from_array(X, chunks=700), 10, metric)
+    assert found.indices.chunks[0][0] == 700
+    (indices, distances), exact = dask.compute(*found), sc.knn_graph(X, 10, metric, exact=True)
+    assert (indices.dtype, distances.dtype) == (exact.indices.dtype, exact.distances.dtype)
+    assert (distances <= exact.distances[:, -1:] * 1.0001).mean() > 0.98
+    assert (np.diff(distances) >= 0).all() and (indices != np.arange(len(X))[:, None]).all()
+    listed = indices[:, 0] >= 0
+    assert np.array_equal(listed, exact.indices[:, 0] >= 0) and np.diff(np.sort(indices[listed])).all()
+    if metric == "euclidean":
+        assert np.allclose(distances, np.linalg.norm(X[indices] - X[:, None], axis=2), atol=1e-4)
+
+
+def test_merged_lists_are_the_nearest_of_both():
+    rng = np.random.default_rng(0)
+    for _ in range(50):
+        lengths = np.append(rng.random(12), np.inf).astype(np.float32)
+        lists = [sorted(rng.choice(12, rng.integers(7), replace=False), key=lengths.take) for _ in range(2)]
+        held, offered = (np.array([[*rows, *[-1] * 6][:6]], np.int32) for rows in lists)
+        found = Neighbors(held, lengths[held])
+        merge_lists(found, np.zeros(1, int), Neighbors(offered, lengths[offered]))
+        assert held[0].tolist() == [*sorted({*lists[0], *lists[1]}, key=lengths.take), *[-1] * 6][:6]
+        assert np.array_equal(found.distances, lengths[held])
+
+
+def test_messages_arrive_in_the_order_of_their_senders():
+    outboxes = each(lambda sender: {receiver: sender for receiver in (3, 0) if sender != 1}, listed(range(4)))
+    assert exchange(outboxes, 5).gather() == [[0, 2, 3], [], [], [0, 2, 3], []]
+
+
+def test_the_first_bad_value_is_named(blobs, small_ranges):
+    X = blobs[0].copy()
+    X[2345, 3], X[3500, 0] = np.nan, np.inf
+    with pytest.raises(sc.InputError, match="NaN at row 2345, column 3"):
+        fit(X, 500)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda X: sc.SLASH().fit(X), "only AutoCluster"),
+        (lambda X: sc.SNN().fit(X), "only AutoCluster"),
+        (lambda X: sc.JarvisPatrick().fit(X), "only AutoCluster"),
+        (lambda X: sc.assess(X), "only AutoCluster"),
+        (lambda X: sc.AutoCluster().partial_fit(X), "only AutoCluster"),
+        (lambda X: sc.hilbert.argsort(X), "only AutoCluster"),
+        (lambda X: sc.knn_graph(X, exact=True), "exact=True cannot run on Dask"),
+        (lambda X: sc.AutoCluster("precomputed").fit(X), "precomputed"),
+        (lambda X: sc.AutoCluster().fit(dd.from_dask_array(X)), "to_dask_array"),
+        (lambda X: sc.AutoCluster().fit(X[:, 0]), "rows and columns"),
+        (lambda X: sc.AutoCluster().fit(X, sample_weight=da.ones(3)), "one value for each"),
+        (lambda X: sc.AutoCluster().fit(X, sample_weight=-da.ones(9)), "not negative"),
+    ],
+)
+def test_what_cannot_run_is_refused_unread(call, message):
+    def unread(block):
+        raise AssertionError("the data were read")
+
+    with pytest.raises(sc.InputError, match=message):
+        call(da.ones((9, 9)).map_blocks(unread, meta=np.empty((0, 0))))
+
+
+def test_without_the_extra_the_install_command_is_given():
+    code = "import sys, dask.array, slashclust; sys.modules['distributed'] = None; "
+    code += "slashclust.knn_graph(dask.array.ones((9, 2)))"
+    errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert 'pip install ".[dask]"' in errors.splitlines()[-1]
