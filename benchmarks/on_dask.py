@@ -8,8 +8,8 @@ fit is timed against the in-memory fit of a million of its rows.
 import logging
 import re
 import tempfile
-import threading
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import dask
@@ -62,7 +62,7 @@ def scale(client: Client, rows: int, width: int, repeats: int) -> None:
         before, pids = np.array(list(client.run(worker_facts).values())), client.run(lambda: psutil.Process().pid)
         with listening(lambda stage: stages.append((stage, time.perf_counter()))):
             idle = psutil.Process().memory_info().rss / 1e6
-            run = measure(lambda: AutoCluster().fit(X).labels_.compute(), 1, warm_up=threading.get_ident)
+            run = measure(lambda: AutoCluster().fit(X).labels_.compute(), 1, warm_up=lambda: None)
         stages.append(("", stages[0][1] + run.seconds))
         after = np.array(list(client.run(worker_facts).values()))
         restarts = len(set(pids.values()) - set(client.run(lambda: psutil.Process().pid).values()))
@@ -80,7 +80,7 @@ def scale(client: Client, rows: int, width: int, repeats: int) -> None:
     table.add("workers restarted", restarts)
     for name, value in zip(("shuffled, MB", "spilled, MB", "core seconds"), (after - before).sum(0)[1:], strict=True):
         table.add(name, value)
-    for (stage, start), (_, stop) in zip(stages, stages[1:], strict=False):
+    for (stage, start), (_, stop) in pairwise(stages):
         table.add(f"{stage}, s", stop - start)
 
 
