@@ -35,7 +35,7 @@ lint: $(VENV)/.lint $(VENV)/.test
 	$(BIN)/mypy
 
 docs: $(VENV)/.docs
-	$(BIN)/mkdocs build --strict
+	$(BIN)/zensical build --clean --strict
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
