@@ -16,6 +16,7 @@ _HUB_POWER = 0.75
 _DECAY = 0.75
 _ROOT = 0.85
 FAINTEST = 1e-6  # the weight of a link far longer than its ends' reach
+_FAR = 1e-3
 _CHUNK = 4096
 
 
@@ -104,6 +105,8 @@ def weigh_links(neighbors: np.ndarray, weights: np.ndarray, densest: np.ndarray)
     def weigh(start: int, stop: int) -> None:
         shares = sharing[start:stop]
         shares *= np.float32(6 / (k * (k + 1) * (2 * k + 1)))
+        # A cluster smaller than a list fills it up with far rows. What those share says nothing.
+        shares *= weights[start:stop] > _FAR
         weights[start:stop] *= np.sqrt(np.sqrt(shares + np.float32(1e-3))) * (neighbors[start:stop] >= 0)
 
     map_chunks(weigh, len(neighbors), _CHUNK)

@@ -10,10 +10,10 @@ _SAMPLE = 200
 
 
 def cluster_fences(
-    clusters: np.ndarray, log_reach: np.ndarray, beside: np.ndarray, masses: np.ndarray
+    clusters: np.ndarray, log_radius: np.ndarray, beside: np.ndarray, masses: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `fences`, with -inf for background scatter. `beside` is the cluster of each row's densest candidate."""
-    medians, limits = fences(clusters, log_reach)
+    medians, limits = fences(clusters, log_radius)
     limits[_is_background(clusters, medians, beside, masses)] = -np.inf
     return medians, limits
 

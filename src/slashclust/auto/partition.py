@@ -13,7 +13,7 @@ from slashclust.graph.weighted import Graph, contract
 
 
 class Partition(NamedTuple):
-    """Three nested labellings of the rows, coarse to fine, and each cluster's median and greatest log reach."""
+    """Three nested labellings of the rows, coarse to fine, and each cluster's median and greatest log radius."""
 
     clusters: np.ndarray
     pieces: np.ndarray  # the clusters before their seams were closed
@@ -28,8 +28,8 @@ def partition(links: Links, graph: Graph, around: Surroundings, masses: np.ndarr
     rivals, fine = choose_scales(contract(graph, groups))
     pieces = max((polish(graph, groups, scale) for scale in rivals), key=lambda scale: scale.score).labels
     sums = tally(links, pieces, sparsity(np.log(around.radius), links, around, masses), around.thinness)
-    clusters = join_seams(sums, np.bincount(pieces, graph.volumes))[pieces]
-    medians, fences = cluster_fences(clusters, np.log(around.reach), clusters[links.densest], masses)
+    clusters = join_seams(sums)[pieces]
+    medians, fences = cluster_fences(clusters, np.log(around.radius), clusters[links.densest], masses)
     return Partition(clusters, pieces, intersect(fine.labels[groups], pieces), medians, fences)
 
 

@@ -25,7 +25,8 @@ def place(structure: Structure, leaf_labels: np.ndarray, found: Neighbors) -> St
         known = voters >= 0
         lengths[~known] = 0
         reach = lengths[:, :reach_width].sum(axis=1) / np.maximum(known[:, :reach_width].sum(axis=1), 1)
-        stretches = lengths**2 / np.maximum(reach[:, None] * fitted.reach[voters], 1e-300)
+        # The nearest few stand in for a full list. That understates the radius, so a row in doubt is kept.
+        stretches = lengths**2 / np.maximum(reach[:, None] * fitted.radius[voters], 1e-300)
         weights = np.ceil(fade(stretches) * 2**24) * known  # whole numbers add up the same in any batch
         labels = leaf_labels[fitted.leaf[voters]]
         support = np.einsum("iab,ib->ia", labels[:, :, None] == labels[:, None, :], weights) * known
@@ -33,7 +34,7 @@ def place(structure: Structure, leaf_labels: np.ndarray, found: Neighbors) -> St
         host = voters[np.arange(len(voters)), np.where(is_copy, 0, support.argmax(axis=1))]
         leaf = np.where(host < 0, OUTLIER, fitted.leaf[host])
         among_outliers = 2 * (weights * fitted.is_outlier[voters]).sum(axis=1) > weights.sum(axis=1)
-        is_outlier = (reach > structure.farthest_reach[leaf]) | among_outliers | (host < 0)
+        is_outlier = (reach > structure.farthest_radius[leaf]) | among_outliers | (host < 0)
         return Standing(leaf, np.where(is_copy, fitted.is_outlier[host], is_outlier), reach.astype(np.float32), voters)
 
     return join_standings(map_chunks(vote, len(found.indices), _CHUNK))
@@ -56,10 +57,10 @@ def probabilities(labels: np.ndarray, voters: np.ndarray) -> np.ndarray:
 
 
 def outlier_scores(structure: Structure) -> np.ndarray:
-    """1 - (the usual reach in a row's cluster / its own), and 0 where it is denser than usual."""
+    """1 - (the usual radius in a row's cluster / its own), and 0 where it is denser than usual."""
     rows = structure.rows
-    usual = structure.usual_reach[rows.leaf]
-    return np.where(rows.voters[:, 0] < 0, rows.is_outlier, 1 - usual / np.maximum(rows.reach, usual)).astype(
+    usual = structure.usual_radius[rows.leaf]
+    return np.where(rows.voters[:, 0] < 0, rows.is_outlier, 1 - usual / np.maximum(rows.radius, usual)).astype(
         np.float32
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from slashclust.graph.moves import move_nodes
 from slashclust.graph.weighted import Graph, contract
 
-_DETAIL_REWARD = 0.036
+_DETAIL_REWARD = 0.04
 _LUMP_PENALTY = 0.22
 _STEP = 2**0.5
 _HOPELESS_LEAK = 0.5

@@ -5,14 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from slashclust.auto.links import Links
+from slashclust.core.jit import kernel
 from slashclust.core.labels import compact
 from slashclust.core.threads import map_chunks
 
-_USUAL_LOSS = 0.23
-_LOSS_PER_THINNESS = 1.55
-_VALLEY_WEIGHT = 3.1
-_CONTACT_WEIGHT = 0.12
-_FULL_CONTACT = 0.05
+_USUAL_LOSS = 0.27
+_LOSS_PER_THINNESS = 1.75
+_VALLEY_WEIGHT = 4.0
+_CONTACT_WEIGHT = 0.5
+_FULL_CONTACT = 0.1  # links across a border, as a share of the links of its smaller side
+_CHUNK = 16384
 
 
 class Tally(NamedTuple):
@@ -22,34 +24,33 @@ class Tally(NamedTuple):
     clusters: np.ndarray
     # Per border: its two clusters, the lower first.
     pairs: np.ndarray
-    # Per border: links, and their sharing, weight and weighted sparsity.
+    # Per border: links, and their sharing and sparsity.
     borders: np.ndarray
 
 
 def tally(links: Links, labels: np.ndarray, sparsity: np.ndarray, thinness: np.ndarray) -> Tally:
     """Sum up what `join_seams` judges by. The other arrays may go on past the rows of `links`."""
     count = len(links.neighbors)
+    labels, sparsity = labels.astype(np.int32, copy=False), sparsity.astype(np.float32, copy=False)
     inside = np.empty((2, count))
 
     def scan(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        neighbors, sharing = links.neighbors[start:stop], links.sharing[start:stop]
-        is_inside = (labels[neighbors] == labels[start:stop, None]) & (neighbors >= 0)
-        inside[:, start:stop] = is_inside.sum(axis=1), np.einsum("ij,ij->i", sharing, is_inside)
-        crossing = np.flatnonzero(~is_inside & (neighbors >= 0))
-        rows, others = start + crossing // neighbors.shape[1], neighbors.ravel()[crossing]
-        weights = links.weights[start:stop].ravel()[crossing]
-        sums = np.ones(len(rows)), sharing.ravel()[crossing], weights, weights * (sparsity[rows] + sparsity[others]) / 2
-        return pool_borders(np.column_stack([labels[rows], labels[others]]), np.column_stack(sums))[:2]
+        room = (stop - start) * links.neighbors.shape[1]
+        pairs, sums = np.empty((room, 2), np.int32), np.empty((room, 3))
+        used = _scan_links(start, stop, links.neighbors, links.sharing, labels, sparsity, inside, pairs, sums)
+        return pool_borders(pairs[:used], sums[:used])[:2]
 
-    pairs, borders = zip(*map_chunks(scan, count, 8192), strict=True)
-    clusters = sum_by(labels[:count], np.column_stack([np.ones(count), sparsity[:count], thinness[:count], *inside]))
+    pairs, borders = zip(*map_chunks(scan, count, _CHUNK), strict=True)
+    clusters = sum_by(labels[:count], np.array([np.ones(count), sparsity[:count], thinness[:count], *inside]).T)
     return Tally(clusters, *pool_borders(np.concatenate(pairs), np.concatenate(borders))[:2])
 
 
-def join_seams(sums: Tally, volumes: np.ndarray) -> np.ndarray:
+def join_seams(sums: Tally) -> np.ndarray:
     """For each cluster, its number once all seams are closed, the plainest first."""
     clusters, pairs, borders = sums
-    contacts = borders[:, 2] / volumes[pairs].min(axis=1, initial=np.inf)
+    listed = clusters[:, 3] + np.bincount(pairs.ravel(), borders[:, 0].repeat(2), len(clusters)) / 2
+    # A merged cluster keeps the widest contact of its pieces: a long band is joined as firmly as a short one.
+    contacts = borders[:, 0] / listed[pairs].min(axis=1, initial=np.inf)
     labels = np.arange(len(clusters), dtype=np.int32)
     while (is_seam := (scores := seam_scores(Tally(clusters, pairs, borders), contacts)) > 0).any():
         merged = _merge_best(pairs[is_seam], scores[is_seam], clusters[:, 0])
@@ -68,10 +69,10 @@ def seam_scores(sums: Tally, contacts: np.ndarray) -> np.ndarray:
     dimension would leave them, the rows along it are sparser than the sides (the sparser side counting double), or the sides hardly touch.
     """
     rows, sparsity, thinness, inside_links, inside_sharing = sums.clusters[sums.pairs].T
-    links, sharing, weight, border_sparsity = sums.borders.T
+    links, sharing, border_sparsity = sums.borders.T
     usual_sharing = np.log(inside_sharing / np.maximum(inside_links, 1) + 0.01).mean(axis=0)
     loss = usual_sharing - np.log(sharing / links + 0.01)
-    valley = np.maximum(border_sparsity / weight - np.dot([1 / 3, 2 / 3], np.sort(sparsity / rows, axis=0)), 0)
+    valley = np.maximum(border_sparsity / links - np.dot([1 / 3, 2 / 3], np.sort(sparsity / rows, axis=0)), 0)
     thin = np.maximum(thinness.sum(axis=0) / rows.sum(axis=0), 0.01)
     allowed = _USUAL_LOSS + thin * (_LOSS_PER_THINNESS + _CONTACT_WEIGHT * np.log(contacts / _FULL_CONTACT))
     return allowed - loss - _VALLEY_WEIGHT * valley
@@ -101,3 +102,34 @@ def _merge_best(pairs: np.ndarray, scores: np.ndarray, sizes: np.ndarray) -> np.
     moves &= ~moves[partner]
     moves |= (partner[partner] == own) & (own > partner) & ~moves[partner]
     return compact(np.where(moves, partner, own))
+
+
+@kernel
+def _scan_links(
+    start: int,
+    stop: int,
+    neighbors: np.ndarray,
+    sharing: np.ndarray,
+    labels: np.ndarray,
+    sparsity: np.ndarray,
+    inside: np.ndarray,
+    pairs: np.ndarray,
+    sums: np.ndarray,
+) -> int:
+    used = 0
+    for row in range(start, stop):
+        links, shared = 0, 0.0
+        for rank in range(neighbors.shape[1]):
+            other = neighbors[row, rank]
+            if other >= 0 and labels[other] == labels[row]:
+                links, shared = links + 1, shared + sharing[row, rank]
+            elif other >= 0:
+                if used == 0 or pairs[used - 1, 0] != labels[row] or pairs[used - 1, 1] != labels[other]:
+                    pairs[used, 0], pairs[used, 1] = labels[row], labels[other]
+                    sums[used, 0], sums[used, 1], sums[used, 2] = 0.0, 0.0, 0.0
+                    used += 1
+                sums[used - 1, 0] += 1
+                sums[used - 1, 1] += sharing[row, rank]
+                sums[used - 1, 2] += (sparsity[row] + sparsity[other]) / 2
+        inside[0, row], inside[1, row] = links, shared
+    return used

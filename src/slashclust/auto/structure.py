@@ -23,7 +23,7 @@ class Standing(NamedTuple):
 
     leaf: np.ndarray  # an outlier has the leaf of its nearest other row
     is_outlier: np.ndarray
-    reach: np.ndarray  # as in `Surroundings`
+    radius: np.ndarray  # as in `Surroundings`
     voters: np.ndarray  # its best few links, whose labels give its probability
 
 
@@ -32,8 +32,8 @@ class Structure:
     """The leaves, and each distinct row's standing."""
 
     leaves: Leaves
-    usual_reach: np.ndarray  # by leaf: the median in its cluster
-    farthest_reach: np.ndarray  # by leaf: past this, a row is an outlier
+    usual_radius: np.ndarray  # by leaf: the median in its cluster
+    farthest_radius: np.ndarray  # by leaf: past this, a row is an outlier
     rows: Standing
 
 
@@ -48,7 +48,7 @@ def find_structure(
     """Cluster the rows. `attach` fills in labels of -1, `lengths` measures pairs, and `single_rows` makes each row a leaf."""
     graph = row_graph(links, masses)
     found = partition(links, graph, around, masses)
-    is_outlier = flag_outliers(around.reach, found.fences[found.clusters], masses, np.median(masses), links.neighbors)
+    is_outlier = flag_outliers(around.radius, found.fences[found.clusters], masses, np.median(masses), links.neighbors)
     inliers = np.flatnonzero(~is_outlier)
     host = attach(np.where(is_outlier, -1, np.arange(len(masses), dtype=np.int32)))
     host[host < 0] = inliers[0]
@@ -59,15 +59,15 @@ def find_structure(
     leaves = tie_leaves(contract(graph, leaf), leaf_masses, found.pieces[centres], clusters, centres, lengths)
     voters = np.full((len(masses), VOTERS), -1, np.int32)
     voters[:, : links.neighbors.shape[1]] = links.neighbors[:, :VOTERS]
-    standing = Standing(leaf, is_outlier, around.reach, voters)
+    standing = Standing(leaf, is_outlier, around.radius, voters)
     return Structure(leaves, np.exp(found.medians[clusters]), np.exp(found.fences[clusters]), standing)
 
 
 def flag_outliers(
-    reach: np.ndarray, fences: np.ndarray, masses: np.ndarray, usual_mass: float, neighbors: np.ndarray
+    radius: np.ndarray, fences: np.ndarray, masses: np.ndarray, usual_mass: float, neighbors: np.ndarray
 ) -> np.ndarray:
     """The rows that are past their fence or have no neighbour, unless that is all of them."""
-    is_outlier = ((np.log(reach) > fences) | (neighbors[:, 0] < 0)) & (masses < _DENSE_COPIES * usual_mass)
+    is_outlier = ((np.log(radius) > fences) | (neighbors[:, 0] < 0)) & (masses < _DENSE_COPIES * usual_mass)
     return is_outlier & ~is_outlier.all()
 
 

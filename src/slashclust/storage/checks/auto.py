@@ -40,13 +40,13 @@ def check_auto_cluster(model: AutoCluster, width: int) -> None:
 def _check_structure(structure: Structure, rows: int) -> int:
     leaves = _check_leaves(structure.leaves)
     expect = Expect(structure)
-    expect.array("usual_reach", "float32 float64", (leaves,), LENGTHS)
-    expect.array("farthest_reach", "float32 float64", (leaves,), LENGTHS)
+    expect.array("usual_radius", "float32 float64", (leaves,), LENGTHS)
+    expect.array("farthest_radius", "float32 float64", (leaves,), LENGTHS)
 
     expect = Expect(structure.rows)
     expect.numbering("leaf", "int32", rows, leaves)
     expect.array("is_outlier", "bool", (rows,))
-    expect.array("reach", "float32", (rows,), LENGTHS)
+    expect.array("radius", "float32", (rows,), LENGTHS)
     expect.array("voters", "int32", (rows, VOTERS), labels(rows))
     return leaves
 
