@@ -125,7 +125,7 @@ def test_recut_equals_a_fit_with_those_settings(digits):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"n_clusters": 0}, "at least 1"), ({"n_clusters": 51}, "only 50"), ({"min_cluster_size": 51}, "only 50 rows")],
+    [({"n_clusters": 0}, "at least 1"), ({"n_clusters": 51}, "the tree has only"), ({"min_cluster_size": 51}, "only 50 rows")],
 )
 def test_impossible_sizes_are_refused(settings, message):
     with pytest.raises(InputError, match=message):

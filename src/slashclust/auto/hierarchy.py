@@ -65,15 +65,14 @@ def build_hierarchy(leaves: Leaves, n_clusters: int | None, least: float) -> Hie
         clusters, sizes = np.zeros_like(clusters), sizes.sum(keepdims=True)
     is_stray = sizes[clusters] < min(least, sizes.max())
     masses = np.where(is_stray, 0, leaves.masses)
-    clusters = _adopt(leaves.graph, clusters, sizes < min(least, sizes.max()), sizes.argmax())
+    clusters = _adopt(leaves.graph, clusters, sizes < min(least, sizes.max()), int(sizes.argmax()))
     pieces = _absorb_small(leaves.graph, masses, intersect(leaves.pieces, clusters), least, clusters)
     tips = _absorb_small(leaves.graph, masses, np.arange(len(masses), dtype=np.int32), least, pieces)
 
     first_leaves = np.unique(tips, return_index=True)[1]
     if n_clusters is not None and n_clusters > len(first_leaves):
-        raise TooManyClusters(
-            f"n_clusters is {n_clusters}, but the tree has only {len(first_leaves)} groups of at least {least:g} rows"
-        )
+        groups = f"groups of at least {least:g} rows" if least else "groups of rows, outliers apart"
+        raise TooManyClusters(f"n_clusters is {n_clusters}, but the tree has only {len(first_leaves)} {groups}")
     linkage = agglomerate(contract(leaves.graph, tips), [pieces[first_leaves], clusters[first_leaves]])
     chosen = len(first_leaves) - (n_clusters or clusters.max() + 1)
     merge_counts = _layer_merge_counts(linkage, np.bincount(tips, masses), chosen)

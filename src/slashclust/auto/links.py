@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slashclust.auto.handful import HANDFUL
 from slashclust.core.jit import kernel
 from slashclust.core.threads import map_chunks
 from slashclust.graph.shared import shared_strengths
@@ -46,7 +47,7 @@ def link_count(rows: int) -> int:
 
 
 def candidate_count(rows: int) -> int:
-    return max(1, min(rows - 1, link_count(rows) * CANDIDATES // LINKS))
+    return max(1, rows - 1 if rows <= HANDFUL else link_count(rows) * CANDIDATES // LINKS)
 
 
 def reach_count(rows: int) -> int:
@@ -65,11 +66,6 @@ def survey(lengths: np.ndarray, rows: int) -> Surroundings:
     least = reach.min(where=reach > 0, initial=max(radius.max(), np.finfo(np.float32).tiny))
     thinness = np.clip(np.log(growth) / np.float32(np.log(max(far, 2) / near)), 0, 1.5)
     return Surroundings(np.maximum(radius, least), np.maximum(reach, least), thinness)
-
-
-def choose_links(found: Neighbors, around: Surroundings) -> Links:
-    """Choose each row's links from its candidates, and weigh them."""
-    return weigh_links(*rank_links(found, around, len(found.indices)))
 
 
 def rank_links(found: Neighbors, around: Surroundings, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -117,6 +113,8 @@ def row_graph(links: Links, masses: np.ndarray) -> Graph:
     """The undirected graph of the links. A row of many copies is mostly tied to itself."""
     graph = from_lists(links.neighbors, links.weights, links.mutual)
     if masses.min() < masses.max():
+        # However many copies one row has, the other rows must still count for something.
+        masses = np.minimum(masses, np.median(masses) * max(LINKS, len(masses) / 20))
         roots = np.sqrt(masses / masses.mean()).astype(np.float32)
         own_volumes = graph.volumes * roots**2
         np.multiply(graph.weights, np.repeat(roots, np.diff(graph.starts)) * roots[graph.targets], out=graph.weights)

@@ -1,6 +1,7 @@
 """The AutoCluster estimator."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -9,17 +10,19 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from slashclust.auto import placement
+from slashclust.auto.handful import obvious_clusters
 from slashclust.auto.hierarchy import Hierarchy, TooManyClusters, build_hierarchy, default_least_size
-from slashclust.auto.links import CANDIDATES, candidate_count, choose_links, survey
+from slashclust.auto.links import CANDIDATES, candidate_count, rank_links, survey, weigh_links
+from slashclust.auto.outliers import Lengths
 from slashclust.auto.stream import Stream, follow_lists, inherit_ids, start_stream
-from slashclust.auto.structure import VOTERS, Standing, Structure, find_structure
+from slashclust.auto.structure import VOTERS, Attach, Standing, Structure, find_structure
 from slashclust.core.errors import InputError
 from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
 from slashclust.core.validate import Matrix, as_seed, as_weights, is_dask, whole_number
 from slashclust.estimator import Clusterer
-from slashclust.neighbors import Index, attach_outliers, open_space
+from slashclust.neighbors import Index, Neighbors, attach_outliers, open_space
 
 
 class AutoCluster(Clusterer):
@@ -173,19 +176,14 @@ class AutoCluster(Clusterer):
         space = open_space(X if counted.all() else X[counted], self.metric_, as_seed(self.random_state))
         if not len(space.rows):
             raise InputError(f"no row can be clustered: none has a {self.metric_} distance to any other")
-        found = space.search(candidate_count(len(space.rows)), rough=True)
         self.masses_ = np.bincount(space.rows.inverse + 1, weights[counted])[1:]
-
-        announce("Clustering")
-        around = survey(found.distances, len(space.rows))
-        links, kept = choose_links(found, around), found if streaming else None
-        del found  # the largest arrays of a fit
-        attach = partial(attach_outliers, space)
+        search = partial(space.search, candidate_count(len(space.rows)), rough=True)
+        found = search() if streaming else None
         lengths = None if self.metric_ == "precomputed" else space.lengths
         self.structure_, self.hierarchy_ = self._cluster(
-            partial(find_structure, links, around, self.masses_, attach, lengths), self.masses_
+            lambda: found or search(), self.masses_, partial(attach_outliers, space), lengths
         )
-        self.stream_ = kept and start_stream(kept, self.hierarchy_.id_count)
+        self.stream_ = found and start_stream(found, self.hierarchy_.id_count)
         self.index_ = space.index()
         self.inverse_ = np.empty(len(weights), np.int32)
         self.inverse_[counted] = space.rows.inverse
@@ -193,12 +191,20 @@ class AutoCluster(Clusterer):
             self.inverse_[~counted] = self.index_.query(X[~counted], 1).indices[:, 0]
         self._publish()
 
-    def _cluster(self, structure_for: Any, masses: np.ndarray) -> tuple[Structure, Hierarchy]:
+    def _cluster(
+        self, search: Callable[[], Neighbors], masses: np.ndarray, attach: Attach, lengths: Lengths | None
+    ) -> tuple[Structure, Hierarchy]:
+        found = search()
+        announce("Clustering")
+        around, obvious = survey(found.distances, len(masses)), obvious_clusters(found, masses)
+        ranked = rank_links(found, around, len(masses))
+        del found  # the largest arrays of a fit
+        structure_with = partial(find_structure, weigh_links(*ranked), around, masses, attach, lengths, obvious)
         try:
-            structure = structure_for(single_rows=False)
+            structure = structure_with(single_rows=False)
             return structure, cut_tree(structure, masses, self.n_clusters, self.min_cluster_size)
         except TooManyClusters:
-            structure = structure_for(single_rows=True)
+            structure = structure_with(single_rows=True)
             return structure, cut_tree(structure, masses, self.n_clusters, self.min_cluster_size)
 
     def _add_batch(self, X: Matrix, sample_weight: Any) -> None:
@@ -213,13 +219,7 @@ class AutoCluster(Clusterer):
         masses[: len(self.masses_)] += self.masses_
         if stream.is_due:
             found = stream.all_lists(candidate_count(len(masses)))
-            around = survey(found.distances, len(masses))
-            structure, hierarchy = self._cluster(
-                partial(
-                    find_structure, choose_links(found, around), around, masses, partial(follow_lists, found), None
-                ),
-                masses,
-            )
+            structure, hierarchy = self._cluster(lambda: found, masses, partial(follow_lists, found), None)
             old, new = self._labels(self.structure_.rows), hierarchy.labels[structure.rows.leaf[: len(self.masses_)]]
             hierarchy = hierarchy.renamed(inherit_ids(old, new, self.masses_, hierarchy.id_count, stream.next_id))
             stream = start_stream(found, max(stream.next_id, hierarchy.id_count))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slashclust.auto.links import Links, Surroundings
-from slashclust.auto.outliers import cluster_fences
+from slashclust.auto.outliers import cluster_fences, fences
 from slashclust.auto.scales import choose_scales, polish, small_groups
 from slashclust.auto.seams import join_seams, tally
 from slashclust.core.labels import intersect
@@ -29,8 +29,15 @@ def partition(links: Links, graph: Graph, around: Surroundings, masses: np.ndarr
     pieces = max((polish(graph, groups, scale) for scale in rivals), key=lambda scale: scale.score).labels
     sums = tally(links, pieces, sparsity(np.log(around.radius), links, around, masses), around.thinness)
     clusters = join_seams(sums)[pieces]
-    medians, fences = cluster_fences(clusters, np.log(around.radius), clusters[links.densest], masses)
-    return Partition(clusters, pieces, intersect(fine.labels[groups], pieces), medians, fences)
+    limits = cluster_fences(clusters, np.log(around.radius), clusters[links.densest], masses)
+    return Partition(clusters, pieces, intersect(fine.labels[groups], pieces), *limits)
+
+
+def given_partition(clusters: np.ndarray, around: Surroundings) -> Partition:
+    """The partition with these clusters, in which each row is a leaf."""
+    return Partition(
+        clusters, clusters, np.arange(len(clusters), dtype=np.int32), *fences(clusters, np.log(around.radius))
+    )
 
 
 def sparsity(log_radius: np.ndarray, links: Links, around: Surroundings, masses: np.ndarray) -> np.ndarray:

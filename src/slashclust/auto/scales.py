@@ -8,7 +8,7 @@ import numpy as np
 from slashclust.graph.moves import move_nodes
 from slashclust.graph.weighted import Graph, contract
 
-_DETAIL_REWARD = 0.04
+_DETAIL_REWARD = 0.037
 _LUMP_PENALTY = 0.22
 _STEP = 2**0.5
 _HOPELESS_LEAK = 0.5
@@ -23,11 +23,11 @@ class Scale(NamedTuple):
     resolution: float
     labels: np.ndarray
     leak: float  # the share of link weight that runs between clusters
-    count: float  # the effective number of clusters: 1 / the sum of their squared shares
+    clusters: float  # the effective number of clusters: 1 / the sum of their squared shares
 
     @property
     def score(self) -> float:
-        return _reward(self.count) - self.leak
+        return _reward(self.clusters) - self.leak
 
 
 def _reward(count: float) -> float:
@@ -48,7 +48,7 @@ def choose_scales(graph: Graph) -> tuple[list[Scale], Scale]:
     scales: list[Scale] = []
     for scale in anneal(graph):
         scales.append(scale)
-        if _reward(scale.count) <= max(scale.score for scale in scales):
+        if _reward(scale.clusters) <= max(scale.score for scale in scales):
             break  # no coarser scale can win, even with no leak
     best = int(np.argmax([scale.score for scale in scales]))
     most_leaves = max(_LEAVES, _LEAVES_PER_CLUSTER * (scales[best].labels.max() + 1))

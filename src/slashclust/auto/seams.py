@@ -14,6 +14,7 @@ _LOSS_PER_THINNESS = 1.75
 _VALLEY_WEIGHT = 4.0
 _CONTACT_WEIGHT = 0.5
 _FULL_CONTACT = 0.1  # links across a border, as a share of the links of its smaller side
+_SATELLITE = 10
 _CHUNK = 16384
 
 
@@ -66,11 +67,12 @@ def seam_scores(sums: Tally, contacts: np.ndarray) -> np.ndarray:
     """Above 0 where a border is a seam.
 
     Three things tell against that: the links across share fewer neighbours than a cut through even data of that
-    dimension would leave them, the rows along it are sparser than the sides (the sparser side counting double), or the sides hardly touch.
+    dimension would leave them, the rows along it are sparser than the sides (the sparser side counting double), or
+    the sides hardly touch.
     """
     rows, sparsity, thinness, inside_links, inside_sharing = sums.clusters[sums.pairs].T
     links, sharing, border_sparsity = sums.borders.T
-    usual_sharing = np.log(inside_sharing / np.maximum(inside_links, 1) + 0.01).mean(axis=0)
+    usual_sharing = np.log((inside_sharing + 1) / (inside_links + 1) + 0.01).mean(axis=0)
     loss = usual_sharing - np.log(sharing / links + 0.01)
     valley = np.maximum(border_sparsity / links - np.dot([1 / 3, 2 / 3], np.sort(sparsity / rows, axis=0)), 0)
     thin = np.maximum(thinness.sum(axis=0) / rows.sum(axis=0), 0.01)
@@ -92,16 +94,16 @@ def pool_borders(pairs: np.ndarray, borders: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _merge_best(pairs: np.ndarray, scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Merge each cluster along its best seam, if the other side is larger and stays put, or chose the same seam."""
+    """Merge the pairs that are each other's best seam. Far smaller clusters, which change little, follow."""
     ends = pairs[np.argsort(-scores, kind="stable")]
     own = np.arange(len(sizes))
     choosers, first_place = np.unique(ends, return_index=True)
     partner = own.copy()
     partner[choosers] = ends[:, ::-1].ravel()[first_place]
-    moves = (sizes < sizes[partner]) | ((sizes == sizes[partner]) & (own > partner))
-    moves &= ~moves[partner]
-    moves |= (partner[partner] == own) & (own > partner) & ~moves[partner]
-    return compact(np.where(moves, partner, own))
+    is_paired = partner[partner] == own
+    target = np.where(is_paired, np.minimum(own, partner), own)
+    is_satellite = ~is_paired & (_SATELLITE * sizes < sizes[partner]) & is_paired[partner]
+    return compact(np.where(is_satellite, target[partner], target))
 
 
 @kernel

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
 from slashclust.auto.hierarchy import Leaves
 from slashclust.auto.links import Links, Surroundings, row_graph
-from slashclust.auto.partition import partition
+from slashclust.auto.outliers import Lengths, enclosing
+from slashclust.auto.partition import given_partition, partition
 from slashclust.core.labels import compact
 from slashclust.graph.weighted import Graph, contract
+
+Attach: TypeAlias = Callable[[np.ndarray], np.ndarray]  # fills in the labels that are -1
 
 VOTERS = 10
 _DENSE_COPIES = 5  # a row with this many copies is no outlier, however far the next row is
@@ -41,13 +44,16 @@ def find_structure(
     links: Links,
     around: Surroundings,
     masses: np.ndarray,
-    attach: Callable[[np.ndarray], np.ndarray],
-    lengths: Callable[[np.ndarray, np.ndarray], np.ndarray] | None,
+    attach: Attach,
+    lengths: Lengths | None,
+    obvious: np.ndarray | None,
     single_rows: bool,
 ) -> Structure:
-    """Cluster the rows. `attach` fills in labels of -1, `lengths` measures pairs, and `single_rows` makes each row a leaf."""
+    """Cluster the rows. `obvious` clusters replace the cut, and `single_rows` makes each row a leaf."""
     graph = row_graph(links, masses)
-    found = partition(links, graph, around, masses)
+    found = partition(links, graph, around, masses) if obvious is None else given_partition(obvious, around)
+    if lengths is not None:
+        found.fences[enclosing(found.clusters, found.medians, masses, lengths)] = -np.inf
     is_outlier = flag_outliers(around.radius, found.fences[found.clusters], masses, np.median(masses), links.neighbors)
     inliers = np.flatnonzero(~is_outlier)
     host = attach(np.where(is_outlier, -1, np.arange(len(masses), dtype=np.int32)))
@@ -77,7 +83,7 @@ def tie_leaves(
     pieces: np.ndarray,
     clusters: np.ndarray,
     centres: np.ndarray,
-    lengths: Callable[[np.ndarray, np.ndarray], np.ndarray] | None,
+    lengths: Lengths | None,
 ) -> Leaves:
     """Leaves from their graph and their values, with bridges if `lengths` can measure between their `centres`."""
     clusters, ties = compact(clusters), graph.matrix()
@@ -99,7 +105,7 @@ def _bridges(
     clusters: np.ndarray,
     volumes: np.ndarray,
     centres: np.ndarray,
-    lengths: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    lengths: Lengths,
 ) -> sp.coo_array:
     """Very faint links between the clusters' centres, so that clusters with no real link merge nearest first."""
     sizes = np.bincount(clusters, volumes)

@@ -49,7 +49,7 @@ def cut_regions(regions: Regions, distinct: int) -> Cut:
     best = int(np.argmax([measure(graph, np.arange(len(graph)), 0).score for graph in graphs]))
     sums, pairs = keep(*each(_tally, links, rows, polished, best, groups, fine.labels).split(2))
     pieces, total = _add_tallies(sums.gather())
-    clusters = join_seams(total, graphs[best].volumes[pieces])
+    clusters = join_seams(total)
 
     leaf_pairs = np.unique(np.concatenate(each(np.unique, pairs).gather()))
     leaf_pieces = np.searchsorted(pieces, leaf_pairs & 0xFFFFFFFF).astype(np.int32)

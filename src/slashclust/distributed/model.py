@@ -37,7 +37,7 @@ class SpreadRows:
 
     chunks: Chunks
     standings: Parts
-    usual_reach: np.ndarray  # by leaf, among all the rows
+    usual_radius: np.ndarray  # by leaf, among all the rows
     sampled: np.ndarray  # the sample's row numbers in the input
 
     @staticmethod
@@ -51,7 +51,7 @@ class SpreadRows:
     def publish(self, model: AutoCluster) -> None:
         """Replace the attributes that `model` has just set for its sample with Dask arrays for all the rows."""
         cutter = AutoCluster()
-        cutter.structure_ = replace(model.structure_, usual_reach=self.usual_reach, rows=_pollsters(0))
+        cutter.structure_ = replace(model.structure_, usual_radius=self.usual_radius, rows=_pollsters(0))
         cutter.hierarchy_ = model.hierarchy_
         published = each(_publish_chunk, self.standings, cutter)
         for name in _BY_ROW:
@@ -139,15 +139,15 @@ def _sample(X: np.ndarray, start: int, placed: Placed) -> tuple[np.ndarray, ...]
 def _sample_structure(
     space: Space, facts: LeafFacts, centres: np.ndarray, leaf: np.ndarray, is_outlier: np.ndarray
 ) -> Structure:
-    """A new row meets only the sample, in which rows lie farther apart, so reach and fences are measured there."""
+    """A new row meets only the sample, in which rows lie farther apart, so radius and fences are measured there."""
     found = space.search(candidate_count(len(leaf)), rough=True)
-    reach = survey(found.distances, len(leaf)).reach
+    radius = survey(found.distances, len(leaf)).radius
     leaves = tie_leaves(facts.graph, facts.masses, facts.pieces, facts.clusters, centres, space.lengths)
-    medians, limits = fences(leaves.clusters[leaf[~is_outlier]], np.log(reach[~is_outlier]))
+    medians, limits = fences(leaves.clusters[leaf[~is_outlier]], np.log(radius[~is_outlier]))
     farthest = np.where(np.isneginf(facts.fences), 0, np.exp(limits[leaves.clusters]))
     voters = np.full((len(leaf), VOTERS), -1, np.int32)
     voters[:, : found.indices.shape[1]] = found.indices[:, :VOTERS]
-    return Structure(leaves, np.exp(medians[leaves.clusters]), farthest, Standing(leaf, is_outlier, reach, voters))
+    return Structure(leaves, np.exp(medians[leaves.clusters]), farthest, Standing(leaf, is_outlier, radius, voters))
 
 
 def _place_the_rest(rows: Standing, X: np.ndarray, weights: np.ndarray | None, model: AutoCluster) -> Standing:
@@ -170,7 +170,7 @@ def _pollsters(count: int) -> Standing:
 
 def _publish_chunk(rows: Standing, cutter: AutoCluster) -> AutoCluster:
     """The model, with the attributes of one chunk."""
-    model, pollsters = copy.copy(cutter), _pollsters(len(cutter.structure_.usual_reach))
+    model, pollsters = copy.copy(cutter), _pollsters(len(cutter.structure_.usual_radius))
     model.structure_ = replace(cutter.structure_, rows=placement.join_standings([pollsters, rows]))
     model.inverse_ = np.where(rows.leaf < 0, OUTLIER, len(pollsters.leaf) + np.arange(len(rows.leaf)))
     model._publish()

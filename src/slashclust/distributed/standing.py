@@ -31,7 +31,7 @@ class LeafFacts(NamedTuple):
     pieces: np.ndarray
     clusters: np.ndarray
     centres: np.ndarray  # row numbers in the input
-    medians: np.ndarray  # of the log reach in its cluster
+    medians: np.ndarray  # of the log radius in its cluster
     fences: np.ndarray
 
 
@@ -49,10 +49,10 @@ def place_rows(chunks: Chunks, regions: Regions, cut: Cut, stand_ins: Parts) -> 
     share = range_rows(chunks.width) / cut.sizes.sum()
     rates = np.maximum(share, _JUDGED_PER_CLUSTER / cut.sizes)
     judged = each(_judge, links, rows, with_ghosts(regions.exports, cut.leaves), cut.clusters, rates, numbers).gather()
-    clusters, reach, beside, masses, nearest = joined(judged)
-    medians, fences = cluster_fences(clusters, np.log(reach), beside, masses)
+    clusters, radius, beside, masses, nearest = joined(judged)
+    medians, fences = cluster_fences(clusters, np.log(radius), beside, masses)
     usual_mass = float(np.median(masses))
-    all_are = _is_outlier(reach, fences[clusters], masses, usual_mass, nearest).all()
+    all_are = _is_outlier(radius, fences[clusters], masses, usual_mass, nearest).all()
 
     leaves, summaries = keep(*each(_flag, links, rows, cut.leaves, fences[cut.clusters], usual_mass, all_are).split(2))
     met, masses, merits, centres = joined(summaries.gather())
@@ -72,10 +72,10 @@ def place_rows(chunks: Chunks, regions: Regions, cut: Cut, stand_ins: Parts) -> 
 
 
 def _is_outlier(
-    reach: np.ndarray, fences: np.ndarray, masses: np.ndarray, usual_mass: float, neighbors: np.ndarray
+    radius: np.ndarray, fences: np.ndarray, masses: np.ndarray, usual_mass: float, neighbors: np.ndarray
 ) -> np.ndarray:
     """`flag_outliers` beside one row that is surely none, because all the rows of a range may well be outliers."""
-    rows = np.append(reach, 1), np.append(fences, 0), np.append(masses, np.inf)
+    rows = np.append(radius, 1), np.append(fences, 0), np.append(masses, np.inf)
     return flag_outliers(*rows, usual_mass, np.append(neighbors[:, 0], 0)[:, None])[:-1]
 
 
@@ -90,7 +90,7 @@ def _judge(
     clusters = leaf_clusters[leaves]
     drawn = np.flatnonzero(_drawn(rates[clusters[: rows.own]], number))
     beside = clusters[links.densest[drawn]]
-    return clusters[drawn], rows.around.reach[drawn], beside, rows.masses[drawn], links.neighbors[drawn, :1]
+    return clusters[drawn], rows.around.radius[drawn], beside, rows.masses[drawn], links.neighbors[drawn, :1]
 
 
 def _flag(
@@ -98,7 +98,9 @@ def _flag(
 ) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
     """The residents' leaves with -1 for outliers; and for the leaves of the rest, their mass and their best row."""
     own = slice(rows.own)
-    is_outlier = _is_outlier(rows.around.reach[own], fences[leaves], rows.masses[own], usual_mass, links.neighbors[own])
+    is_outlier = _is_outlier(
+        rows.around.radius[own], fences[leaves], rows.masses[own], usual_mass, links.neighbors[own]
+    )
     inliers = np.flatnonzero(~is_outlier | spare_all)
     met, local = np.unique(leaves[inliers], return_inverse=True)
     volumes = region_graph(links, rows).volumes
@@ -124,7 +126,7 @@ def _stand(
     voters[:, : links.neighbors.shape[1]] = relabel(
         links.neighbors[:own, :VOTERS], np.where(leaves < 0, len(rates), leaves)
     )
-    standing = Standing(hosts[:own], leaves[:own] < 0, rows.around.reach[:own], voters)
+    standing = Standing(hosts[:own], leaves[:own] < 0, rows.around.radius[:own], voters)
 
     rates = np.where(np.isin(first_ids, centres), 1, rates[hosts[:own]])
     kept = (_drawn(rates, number) & (hosts[:own] >= 0)) * residents.masses / rates

@@ -36,7 +36,7 @@ def agglomerate(graph: Graph, stages: list[np.ndarray]) -> np.ndarray:
 
 
 def _merges(graph: Graph, within: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Merges that make each label of `within` one cluster, nearest first. Each names its sides by their lowest nodes."""
+    """The merges that make each label of `within` one cluster, nearest first. A side is named by its lowest node."""
     count = len(graph)
     parent, volumes = np.arange(count, dtype=np.int32), graph.volumes / graph.volumes.sum()
     is_usable = np.repeat(within, np.diff(graph.starts)) == within[graph.targets]
@@ -116,5 +116,5 @@ def _chain(
                 volumes[kept] += volumes[ended]
                 made, length = made + 1, length - 2
                 if length == 0 and kept == origin:
-                    length = 1
+                    length += 1
     return made
