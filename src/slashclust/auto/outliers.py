@@ -7,7 +7,7 @@ import numpy as np
 
 Lengths: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]  # between the rows of two lists, in pairs
 
-_FENCE_SPREADS = 6
+_FENCE_SPREADS = 4
 _LEAST_FENCE = np.log(1.35)
 _BACKGROUND_GAP = np.log(2.5)
 _BACKGROUND_SHARE = 0.25
