@@ -10,6 +10,7 @@ _HOMES = {
     "AutoCluster": "auto",
     "InputError": "core.errors",
     "JarvisPatrick": "snn",
+    "NeighborsTransformer": "integrations",
     "SLASH": "slash",
     "SNN": "snn",
     "Table": "columns",
@@ -21,13 +22,14 @@ _HOMES = {
     "shared_neighbor_graph": "graph.shared",
     "write_report": "report",
 }
-_MODULES = ("datasets", "hilbert", "metrics", "plot", "slash", "snn")
+_MODULES = ("datasets", "hilbert", "integrations", "metrics", "plot", "slash", "snn")
 
 __all__ = [*_HOMES, *_MODULES]
 
 if TYPE_CHECKING:  # the same names, for type checkers and editors
     from slashclust import datasets as datasets
     from slashclust import hilbert as hilbert
+    from slashclust import integrations as integrations
     from slashclust import metrics as metrics
     from slashclust import plot as plot
     from slashclust import slash as slash
@@ -36,6 +38,7 @@ if TYPE_CHECKING:  # the same names, for type checkers and editors
     from slashclust.columns import Table as Table
     from slashclust.core.errors import InputError as InputError
     from slashclust.graph.shared import shared_neighbor_graph as shared_neighbor_graph
+    from slashclust.integrations import NeighborsTransformer as NeighborsTransformer
     from slashclust.neighbors import knn_graph as knn_graph
     from slashclust.report import describe as describe
     from slashclust.report import write_report as write_report

@@ -56,7 +56,7 @@ class CopyLists:
 
     def links_of_new(self, found: Neighbors, weighted: bool) -> Links:
         """The links that new rows would have, each on its own. A fitted row would list one that is within its reach."""
-        lists, lengths = _list_copies(found, self.starts, self.lists.shape[1])
+        lists, lengths = list_copies(found, self.starts, self.lists.shape[1])
         indices = lists
         if len(self.lists) > len(self.reach):
             indices = (np.searchsorted(self.starts, lists, "right") - 1).astype(np.int32)
@@ -65,7 +65,7 @@ class CopyLists:
         return Links(indices, strengths)
 
 
-def _list_copies(found: Neighbors, starts: np.ndarray, k: int) -> Neighbors:
+def list_copies(found: Neighbors, starts: np.ndarray, k: int) -> Neighbors:
     """Replace each listed row by its copies, as far as `k` places go."""
     indices, lengths = found
     wanted = np.where(indices < 0, k, starts[indices + 1] - starts[indices])  # padding fills the rest of its list
