@@ -150,6 +150,6 @@ def _categories(labels: np.ndarray, obs: Any, restrict_to: tuple[str, Sequence[s
         return found
     column, categories = restrict_to
     prefix = "-".join(map(str, categories))
-    names = np.where(obs[column].isna(), None, obs[column].astype(str).to_numpy(object))
+    names = obs[column].astype(str).where(obs[column].notna()).to_numpy(object, copy=True)
     names[_cells_in(obs, *restrict_to)] = np.asarray(found.rename_categories(lambda label: f"{prefix},{label}"))
     return pd.Categorical(names, natsorted(set(names[pd.notna(names)])))
