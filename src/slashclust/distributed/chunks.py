@@ -24,11 +24,6 @@ def range_rows(width: int, k: int = CANDIDATES) -> int:
     return max(int(dask.config.get("slashclust.range-rows", usual)), 8 * k)
 
 
-def chunk_rows(width: int) -> int:
-    """Fewer than in a range, because a chunk's task holds a copy of each row for each range that it visits."""
-    return range_rows(width) // 3
-
-
 @dataclass(frozen=True)
 class Chunks:
     """An input in chunks that are neither empty nor too large for a task."""
@@ -83,7 +78,7 @@ def open_chunks(X: Any) -> Chunks:
     X = with_known_chunks(X)
     if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
         raise InputError(f"the array must have rows and columns of numbers, but has shape {X.shape} and type {X.dtype}")
-    bounds = _even_bounds(X.chunks[0], chunk_rows(X.shape[1]))
+    bounds = _even_bounds(X.chunks[0], range_rows(X.shape[1]))
     return Chunks(as_parts(X, bounds), bounds, X.chunks[0], as_matrix(np.zeros((1, X.shape[1]), X.dtype)))
 
 

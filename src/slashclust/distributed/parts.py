@@ -17,7 +17,7 @@ import dask.threaded
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from dask.task_spec import DataNode, Task, TaskRef
+from dask.task_spec import Alias, DataNode, Task, TaskRef
 from distributed import Future, progress, wait
 
 from slashclust.core.threads import using_threads
@@ -93,6 +93,14 @@ def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
     pa.default_memory_pool().release_unused()  # what the shuffle freed would count against the worker's limit
     with using_threads(1):  # Dask already runs a task on each of a worker's threads
         return function(*arguments)
+
+
+def interleave(collections: Sequence[Parts]) -> Parts:
+    """One collection with the first part of each, then the second of each, and so on."""
+    name, graph = unique_name("interleave"), {key: task for parts in collections for key, task in parts.graph.items()}
+    keys = [(parts.name, part) for part in range(collections[0].count) for parts in collections]
+    graph |= {(name, place): Alias((name, place), key) for place, key in enumerate(keys)}
+    return Parts(graph, name, len(keys))
 
 
 def fold(combine: Callable[..., Any], parts: Parts) -> Any:

@@ -11,7 +11,7 @@ from slashclust.core.rows import distinct_rows, row_hashes
 from slashclust.core.topk import unpack
 from slashclust.core.validate import as_matrix
 from slashclust.distributed.chunks import Chunks, range_rows
-from slashclust.distributed.parts import Parts, by_receiver, each, exchange, fold, joined
+from slashclust.distributed.parts import Parts, by_receiver, each, exchange, fold, interleave, joined
 from slashclust.neighbors.cells import Cells, group_into_cells
 from slashclust.neighbors.codes import encode
 from slashclust.neighbors.curve import fit_curve
@@ -60,6 +60,7 @@ class Router:
     cells: Cells
     range_of_cell: np.ndarray
     most_visits: int
+    spread: float = 1.0  # how many ranges a row goes to, on average
 
     @property
     def count(self) -> int:
@@ -133,7 +134,7 @@ def _cut(router: Router, loads: np.ndarray) -> Router:
         router = replace(router, cells=cells, range_of_cell=_even_ranges(cell_loads, near[:, 0]))
         is_sent = router.ranges_of_cells(near) >= 0
         cell_loads = np.bincount(near.ravel(), (is_sent * loads[:, None]).ravel(), len(cells.centres))
-    return router
+    return replace(router, spread=float(cell_loads.sum() / loads.sum()))
 
 
 def _even_ranges(cell_loads: np.ndarray, homes: np.ndarray) -> np.ndarray:
@@ -157,8 +158,28 @@ def send_rows(chunks: Chunks, router: Router, weights: Parts | None, copies: int
 
     A chunk sends only the first `copies` of equal rows, so no range is swamped by one row. Weightless rows stay.
     """
-    outboxes, stand_ins = each(_dispatch, chunks.matrices(), chunks.starts(), weights, router, copies).split(2)
-    return exchange(outboxes, router.count), stand_ins
+    # A task holds a copy of each row for each range that it goes to, so a chunk may be sent in shares.
+    shares = max(1, round(router.spread * np.diff(chunks.bounds).max() / range_rows(chunks.width)))
+    arguments = chunks.matrices(), chunks.starts(), weights, router, copies
+    sent = [each(_dispatch_share, share, shares, *arguments).split(2) for share in range(shares)]
+    outboxes, stand_ins = zip(*sent, strict=True)
+    return exchange(interleave(outboxes), router.count), each(_end_to_end, *stand_ins)
+
+
+def _end_to_end(*shares: np.ndarray) -> np.ndarray:
+    return np.concatenate(shares)
+
+
+def _dispatch_share(
+    share: int, shares: int, X: np.ndarray, start: int, weights: np.ndarray | None, router: Router, copies: int
+) -> tuple[dict[int, Parcel], np.ndarray]:
+    rows = slice(len(X) * share // shares, len(X) * (share + 1) // shares)
+    if rows.start == rows.stop:
+        return {}, np.empty(0, np.int32)
+    outbox, stand_ins = _dispatch(
+        X[rows], start + rows.start, None if weights is None else weights[rows], router, copies
+    )
+    return outbox, rows.start + stand_ins
 
 
 def _dispatch(

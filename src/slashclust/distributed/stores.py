@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from slashclust.core.errors import InputError
 from slashclust.core.extras import require
-from slashclust.distributed.chunks import as_array, chunk_rows
+from slashclust.distributed.chunks import as_array, range_rows
 from slashclust.distributed.parts import each, listed
 from slashclust.io.formats import format_of
 
@@ -71,7 +71,7 @@ def _open_npy(path: Path) -> da.Array:
     except (ValueError, EOFError) as error:
         raise InputError(f"{path}: this is not an array that can be read ({error})") from None
     _check_matrix(path, array)
-    rows = chunk_rows(array.shape[1])
+    rows = range_rows(array.shape[1])
     sizes = np.diff([*range(0, len(array), rows), len(array)]).tolist()
     blocks = each(_read_npy, path, listed(range(0, len(array), rows)), rows)
     return as_array(blocks, sizes, array.dtype, array.shape[1])
@@ -96,7 +96,7 @@ def _open_zarr(path: Path, name: str | None) -> da.Array:
         array = matrices[name]
     _check_matrix(path, array)
     stored = array.chunks[0]
-    return da.from_zarr(array, chunks=(stored * max(1, chunk_rows(array.shape[1]) // stored), -1))
+    return da.from_zarr(array, chunks=(stored * max(1, range_rows(array.shape[1]) // stored), -1))
 
 
 def parquet_pieces(path: Path) -> list[Piece]:
