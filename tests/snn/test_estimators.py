@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
+from sklearn.datasets import make_circles
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 from sklearn.utils.estimator_checks import check_estimator
@@ -45,6 +46,19 @@ def test_six_densities_need_no_settings(weighted):
 def test_chameleon_needs_no_settings(shared, name):
     data = np.load(shared / "data" / f"{name}.npz")
     assert adjusted_rand_score(data["y"], SNN().fit_predict(data["X"])) >= 0.85
+
+
+@both
+def test_lists_are_shortened_between_close_rings(method):
+    X, y = make_circles(300, noise=0.01, factor=0.8, random_state=0)
+    assert adjusted_rand_score(y, method().fit_predict(X)) > 0.95
+
+
+@pytest.mark.parametrize(("method", "least"), [(SNN, 0.8), (JarvisPatrick, 0.5)])
+def test_touching_clusters_in_a_plane_are_parted(method, least):
+    y = np.arange(4800) % 16
+    X = 4.5 * np.c_[y // 4, y % 4] + np.random.default_rng(0).normal(size=(4800, 2))
+    assert adjusted_rand_score(y, method().fit_predict(X)) > least
 
 
 def test_chosen_values_reproduce_the_fit():

@@ -13,7 +13,8 @@ from slashclust.estimator import Clusterer
 from slashclust.neighbors import Neighbors, Space, open_space
 from slashclust.neighbors.canopies import search_limited
 from slashclust.neighbors.graph import for_input_rows
-from slashclust.snn.thresholds import choose_k, greatest_strength, k_before_gap
+from slashclust.snn.list_length import choose_k, k_before_gap, k_within_pieces
+from slashclust.snn.thresholds import greatest_strength
 
 _FEW_ROWS = 100
 
@@ -50,9 +51,12 @@ class SharedNeighborClusterer(Clusterer):
         if k and self.candidates is not None:
             return space, search_limited(space, k, self.candidates), wanted
         found = space.search(max(k, 1), exact=self.exact)
-        if self.n_neighbors is eps is links is None and 2 < count <= _FEW_ROWS:
-            lengths = for_input_rows(space.rows, found, k).distances[space.rows.inverse >= 0]
-            self.n_neighbors_ = wanted = k = k_before_gap(lengths)
+        if self.n_neighbors is eps is links is None and count > 2:
+            if count <= _FEW_ROWS:
+                k = k_before_gap(for_input_rows(space.rows, found, k).distances[space.rows.inverse >= 0])
+            else:  # copies take up places in the lists
+                k = min(k, k_within_pieces(found) * round(count / len(space.rows)))
+            self.n_neighbors_ = wanted = k
         return space, Neighbors(found.indices[:, :k], found.distances[:, :k]), wanted
 
     def _limited_by_graph(self, graph: Any, wanted: int, available: int) -> int:

@@ -9,7 +9,7 @@ from slashclust.core.threads import using_threads
 from slashclust.snn.base import SharedNeighborClusterer, threshold
 from slashclust.snn.grow import join_cores, numbered
 from slashclust.snn.links import CopyLists
-from slashclust.snn.thresholds import choose_eps
+from slashclust.snn.trials import choose_min_shared
 
 
 class JarvisPatrick(SharedNeighborClusterer):
@@ -28,8 +28,15 @@ class JarvisPatrick(SharedNeighborClusterer):
     weighted : bool, default=False
         If False, strength is one more than the number of shared neighbours. If True, it is the sum of
         (k + 1 - m)(k + 1 - n) over them, m and n being a neighbour's ranks in the two lists.
-    candidates, metric, exact, random_state, n_jobs
+    candidates : Canopies, list of lists of int, or sparse matrix, optional
+        Where to seek each row's neighbours, as for `SNN`.
+    metric : {"auto", "euclidean", "cosine", "correlation", "jaccard", "precomputed"}, default="auto"
         As for `SNN`.
+    exact : bool, default=False
+        Find the true neighbours even where that takes quadratic time.
+    random_state : int, RandomState or None, default=0
+    n_jobs : int, optional
+        Threads to use; None is all cores.
 
     Attributes
     ----------
@@ -78,7 +85,7 @@ class JarvisPatrick(SharedNeighborClusterer):
             announce("Linking shared neighbours")
             links = CopyLists.of(found, space.rows.counts).links(self.weighted)
         if given is None:
-            self.min_shared_: float = choose_eps(links.strengths, self.weighted, shared=0.6)
+            self.min_shared_: float = choose_min_shared(links, found.distances, self.weighted)
         else:
             self.min_shared_ = self._fitted_eps("min_shared", given, wanted)
         roots = join_cores(links, self.min_shared_, np.ones(len(space.rows), bool))

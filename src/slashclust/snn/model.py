@@ -20,12 +20,12 @@ from slashclust.snn.thresholds import (
     Rule,
     choose_core,
     choose_eps,
-    choose_eps_and_core,
     choose_noise,
     densities,
     greatest_strength,
     usual_share,
 )
+from slashclust.snn.trials import choose_eps_and_core
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ class SNN(SharedNeighborClusterer):
             announce("Linking shared neighbours")
             lists = CopyLists.of(found, space.rows.counts)
             links = lists.links(self.weighted)
-            rule, values = self._settle(links, wanted, density, eps, core, noise)
+            rule, values = self._settle(links, found.distances, wanted, density, eps, core, noise)
 
             announce("Growing clusters")
             is_core = values >= rule.core
@@ -198,7 +198,14 @@ class SNN(SharedNeighborClusterer):
         return density, threshold("eps", self.eps), core, noise
 
     def _settle(
-        self, links: Links, wanted: int, density: str, eps: float | None, core: float | None, noise: float | None
+        self,
+        links: Links,
+        lengths: np.ndarray,
+        wanted: int,
+        density: str,
+        eps: float | None,
+        core: float | None,
+        noise: float | None,
     ) -> tuple[Rule, np.ndarray]:
         """The whole rule, and the densities under it."""
         k = self.n_neighbors_
@@ -213,7 +220,7 @@ class SNN(SharedNeighborClusterer):
         if eps is not None:
             eps = self._fitted_eps("eps", eps, wanted)
         elif core is None and density == "strong_links":
-            eps, core = choose_eps_and_core(links, self.weighted)
+            eps, core = choose_eps_and_core(links, lengths, self.weighted)
         else:
             eps = choose_eps(
                 links.strengths, self.weighted, usual_share(k), core if density == "strong_links" else None
