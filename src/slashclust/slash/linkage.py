@@ -20,7 +20,7 @@ def linkage_levels(points: Points, order: np.ndarray, gaps: np.ndarray, settings
     if settings.linkage_distance is not None:
         return [settings.linkage_distance]
     levels = [0.0] if are_prototypes(points.X, points.rows, points.weights, settings.outlier_size) else []
-    levels += jumps(np.sort(gaps), settings.noise_skip)
+    levels += jumps(points, order, gaps, settings.noise_skip)
     counts = [count_runs(gaps, points.weights[order], level, settings.outlier_size)[0] for level in levels]
     return levels[int(np.argmax(counts)) :][:_MOST_LEVELS] if any(counts) else []
 
@@ -32,19 +32,20 @@ def count_runs(gaps: np.ndarray, weights: np.ndarray, limit: float, outlier_size
     return int(is_large.sum()), int(sizes[~is_large].sum())
 
 
-def jumps(ordered: np.ndarray, skip: int) -> list[float]:
+def jumps(points: Points, order: np.ndarray, gaps: np.ndarray, skip: int) -> list[float]:
     """A distance inside each jump of the sorted gaps, rising.
 
     A few noise rows can blur a jump into small steps, so gaps `skip + 1` ranks apart are compared too.
     """
-    ordered = ordered[ordered > 0]
-    sharp = _rises(ordered, 1)[1]
-    ranks, blurred = _rises(ordered, 1 + min(skip, len(ordered) // 50))
+    ordered = np.sort(gaps[gaps > 0])
+    is_line = gaps.sum() <= 1.01 * points.lengths(order[:1], order[-1:])[0]
+    sharp = _rises(ordered, 1, is_line)[1]
+    ranks, blurred = _rises(ordered, 1 + min(skip, len(ordered) // 50), is_line)
     blurred = blurred[np.diff(ranks, prepend=-2) > 1]
     return sorted([*sharp, *(level for level in blurred if not ((sharp >= level) & (sharp < 1.5 * level)).any())])
 
 
-def _rises(ordered: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+def _rises(ordered: np.ndarray, width: int, is_line: bool) -> tuple[np.ndarray, np.ndarray]:
     """The ranks from which the gaps rise, over `width` ranks, by more than the tail below them explains.
 
     Also gives, for each, the longest gap to expect from that tail.
@@ -61,7 +62,10 @@ def _rises(ordered: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     is_lattice = (tail[:, 1] > -1e-6) | (ranks < _TAIL // 3)  # tied or few gaps say nothing of their tail
     chance = np.where(is_lattice, np.inf, spread * (5 + np.log(width)))
     sure = np.log(_SURE_JUMP) * np.where(ranks < _TAIL // 3, 1.4, np.log2(width + 1))
-    real = np.log(above / below) >= np.minimum(chance, sure)
+    needed = np.minimum(chance, sure)
+    if is_line:  # chance gaps are far longer here, and no other path mends a cut at one
+        needed = np.where(is_lattice | (ranks < 2 * _TAIL), needed, np.clip(1.3 * chance, np.log(_SURE_JUMP), 2 * sure))
+    real = np.log(above / below) >= needed
     levels = np.minimum(below * np.exp(np.clip(2 * spread, 0.05, 0.7)), np.sqrt(below) * np.sqrt(above))
     return ranks[real], levels[real]
 

@@ -55,7 +55,7 @@ def insert(index: CurveIndex, batch: np.ndarray, limit: float, settings: Setting
     nearest, distances = known.astype(np.int64), np.zeros(len(points))
     nearest[fresh], distances[fresh] = index.nearest(X, points.rows[fresh])
     clusters = Clusters(within(nearest, distances, index.limits), index.limits)
-    coarser = [] if settings.linkage_distance is not None else jumps(np.sort(curve.gaps), settings.noise_skip)
+    coarser = [] if settings.linkage_distance is not None else jumps(points, curve.order, curve.gaps, settings.noise_skip)
     finest = min(limit, index.limits.max()) if len(index.limits) else limit
     for level in [finest, *[level for level in coarser if level > 1.5 * finest][:2]]:
         if (clusters.labels < 0).any():
