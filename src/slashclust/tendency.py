@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import eigsh
+from scipy.special import expit
 
 from slashclust.core.rows import scrambled
 from slashclust.core.threads import map_chunks, using_threads
@@ -22,6 +23,8 @@ _SAMPLE = 4000
 _NEIGHBORS = 15
 _MIXED_ROWS = 32
 _MANY_DIMENSIONS = 10
+_LONG_TAIL = 4.5
+_KNOTS = 17
 _MOST_SHARE = 2 / 3
 _CLUSTERED = 2.5  # how many times more structure than the reference's it takes
 
@@ -56,12 +59,12 @@ class Tendency:
     outlier_share: float
 
     def __str__(self) -> str:
+        cells = f"{self.large_cells} large, with {self.outlier_share:.0%} of the rows outside them"
         return (
             f"The data are {'clustered' if self.clustered else 'unclustered'}.\n"
             f"Neighbour test: bottleneck {self.bottleneck:.3g} and cliquishness {self.cliquishness:.3g},"
             f" where no structure gives about 1 and clusters {_CLUSTERED} or more.\n"
-            f"One-bit cells: {self.large_cells} large, with {self.outlier_share:.0%} of the rows outside them"
-            f" (class: {self.cell_class}). The verdict does not rest on these."
+            f"One-bit cells, on which the verdict does not rest: {cells}."
         )
 
 
@@ -72,7 +75,8 @@ def assess(
 
     The paper's test cuts each column at its median and counts the rows in each cell. It finds clusters in any data
     with few columns and none in most real data, so the verdict comes from a second test: the neighbour graph of up to
-    4,000 distinct rows is compared with that of a Gaussian cloud with the same covariance.
+    4,000 distinct rows is compared with that of a Gaussian cloud with the same covariance, and with one that also
+    has any long tails.
 
     Parameters
     ----------
@@ -138,9 +142,11 @@ def _against_reference(sample: np.ndarray, seed: int) -> tuple[float, float]:
     if count < 8:
         return 1.0, 1.0
     rng = np.random.default_rng(seed)
-    references = [_structure(_gaussian_like(sample, rng), seed) for _ in range(min(max(1000 // count, 1), 8))]
+    clouds = [_gaussian_like(sample, rng) for _ in range(min(max(1000 // count, 1), 8))]
+    if (is_skewed := _has_long_tail(sample)).any():
+        clouds += [_with_tails(cloud, sample, is_skewed) for cloud in clouds]
     mixing_time, triangles = _structure(sample, seed)
-    usual_time, usual_triangles = map(max, zip(*references, strict=True))
+    usual_time, usual_triangles = map(max, zip(*(_structure(cloud, seed) for cloud in clouds), strict=True))
     return 1.0 if usual_time == np.inf else mixing_time / usual_time, triangles / usual_triangles
 
 
@@ -157,6 +163,31 @@ def _gaussian_like(sample: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if np.mean((directions[:100] @ directions[-100:].T) ** 2) < 1 / _MANY_DIMENSIONS:
         return directions * np.linalg.norm(sample, axis=1, keepdims=True)
     return rows
+
+
+def _has_long_tail(sample: np.ndarray) -> np.ndarray:
+    """For each column, whether its kurtosis is well above a Gaussian's 3."""
+    squares = np.square(sample, dtype=float)
+    return np.square(squares).mean(axis=0) > _LONG_TAIL * squares.mean(axis=0) ** 2
+
+
+def _with_tails(cloud: np.ndarray, sample: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """The cloud with some columns spread as the sample's are, but about a single peak.
+
+    A long tail makes an arm that a walk is slow to leave, though it holds no cluster.
+    """
+    count, values = len(sample), np.sort(sample[:, columns], axis=0).astype(float)
+    knots = np.unique(np.rint((count - 1) * expit(np.linspace(-1, 1, _KNOTS) * np.log(2 * count))).astype(int))
+    slopes = np.diff(values[knots], axis=0) / np.diff(knots)[:, None]
+    is_above = np.arange(len(slopes))[:, None] >= slopes.argmin(axis=0)
+    slopes = np.maximum.accumulate(slopes * is_above) + np.maximum.accumulate((slopes * ~is_above)[::-1])[::-1]
+    spread = np.cumsum(np.repeat(slopes, np.diff(knots), axis=0), axis=0)
+    spread = np.vstack([np.zeros(spread.shape[1]), spread])
+    shaped = np.empty_like(spread)
+    np.put_along_axis(shaped, cloud[:, columns].argsort(axis=0), spread * values.std(axis=0) / spread.std(axis=0), 0)
+    cloud = cloud.copy()
+    cloud[:, columns] = shaped
+    return cloud
 
 
 def _structure(rows: np.ndarray, seed: int) -> tuple[float, float]:

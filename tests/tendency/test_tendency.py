@@ -12,6 +12,14 @@ def test_no_structure(kind, shape):
     assert not assess(getattr(np.random.default_rng(0), kind)(shape)).clustered
 
 
+@pytest.mark.parametrize("width", [2, 5, 20])
+def test_long_tails_are_not_clusters_and_hide_none(width):
+    X = np.random.default_rng(1).lognormal(size=(2000, width))
+    assert not assess(X).clustered
+    X[::2] += 12
+    assert assess(X).clustered
+
+
 def test_correlation_bits_and_sparsity_are_not_clusters():
     rng = np.random.default_rng(0)
     correlated = rng.normal(size=(1000, 3)) @ rng.normal(size=(3, 40)) + 0.1 * rng.normal(size=(1000, 40))

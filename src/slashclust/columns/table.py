@@ -44,10 +44,10 @@ class Table:
         Whether to scale each column of numbers. By default they are scaled unless they share a unit.
     missing : list of str, optional
         More values that mark a gap, such as "-999".
-    decimal : {".", ","}, optional
-        The decimal mark, for text such as "1,234".
-    date_order : {"dmy", "mdy"}, optional
-        The order of day and month, for text such as "1/2/2024".
+    decimal : str, optional
+        The decimal mark, "." or ",", for text such as "1,234".
+    date_order : str, optional
+        The order of day and month, "dmy" or "mdy", for text such as "1/2/2024".
     embed : str, optional
         A Hugging Face model or a folder, to embed text with in place of TF-IDF.
 
