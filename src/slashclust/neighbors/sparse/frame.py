@@ -10,6 +10,7 @@ from slashclust.core.rows import scrambled
 from slashclust.core.threads import map_chunks
 
 _FARTHEST = 1e15  # in units of the fitted data: squares stay finite in float32
+_WILD = 2.0**40  # times the usual row's size: a larger unit would leave nothing of the usual rows' squares
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,12 @@ class Frame:
         within = np.isin(X.indices, first) & (X.data != 0)
         columns, counts = np.unique(X.indices[within], return_counts=True)
         full = columns[counts == X.shape[0]].astype(np.int64)
-        shifts = X.data[np.isin(X.indices, full)].reshape(X.shape[0], len(full)).min(axis=0).astype(float)
-        spread = np.abs(cls(metric, X.shape[1], 1.0, full, shifts)._shift(X).data).max(initial=0.0)
+        values, middle = X.data[np.isin(X.indices, full)].reshape(X.shape[0], len(full)), (X.shape[0] - 1) // 2
+        shifts = np.partition(values, middle, axis=0)[middle].astype(float)
+        moved = cls(metric, X.shape[1], 1.0, full, shifts)._shift(X)
+        peaks = by_row(np.maximum, np.abs(moved.data), moved.indptr)
+        usual = float(np.quantile(peaks[peaks > 0], 0.5, method="lower")) if peaks.any() else 0.0
+        spread = min(float(peaks.max()), _WILD * usual)
         return cls(metric, X.shape[1], 2.0 ** max(int(np.frexp(spread)[1]) - 1, -1000), full, shifts)
 
     def place(self, X: np.ndarray | sp.csr_array) -> sp.csr_array:
