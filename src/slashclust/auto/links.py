@@ -17,7 +17,6 @@ _HUB_POWER = 0.75
 _DECAY = 0.75
 _ROOT = 0.85
 FAINTEST = 1e-6  # the weight of a link far longer than its ends' reach
-_FAR = 1e-3
 _CHUNK = 4096
 
 
@@ -36,7 +35,7 @@ class Links:
 
     neighbors: np.ndarray
     weights: np.ndarray
-    sharing: np.ndarray  # the rank-weighted share of neighbours that a link's ends have in common, from 0 to 1
+    firmness: np.ndarray  # from 0 to 1: the rank-weighted share of neighbours that its ends share, less if it is long
     mutual: np.ndarray
     densest: np.ndarray  # each row's candidate of least radius
 
@@ -101,9 +100,10 @@ def weigh_links(neighbors: np.ndarray, weights: np.ndarray, densest: np.ndarray)
     def weigh(start: int, stop: int) -> None:
         shares = sharing[start:stop]
         shares *= np.float32(6 / (k * (k + 1) * (2 * k + 1)))
-        # A cluster smaller than a list fills it up with far rows. What those share says nothing.
-        shares *= weights[start:stop] > _FAR
-        weights[start:stop] *= np.sqrt(np.sqrt(shares + np.float32(1e-3))) * (neighbors[start:stop] >= 0)
+        closeness = weights[start:stop]
+        firmness = shares * np.sqrt(closeness)
+        closeness *= np.sqrt(np.sqrt(shares + np.float32(1e-3))) * (neighbors[start:stop] >= 0)
+        shares[:] = firmness
 
     map_chunks(weigh, len(neighbors), _CHUNK)
     return Links(neighbors, weights, sharing, mutual, densest)

@@ -9,11 +9,12 @@ from slashclust.core.jit import kernel
 from slashclust.core.labels import compact
 from slashclust.core.threads import map_chunks
 
-_USUAL_LOSS = 0.27
-_LOSS_PER_THINNESS = 1.75
-_VALLEY_WEIGHT = 4.0
-_CONTACT_WEIGHT = 0.5
+_USUAL_LOSS = 0.18
+_LOSS_PER_THINNESS = 3.9
+_VALLEY_WEIGHT = 4.3
+_CONTACT_WEIGHT = 1.8
 _FULL_CONTACT = 0.1  # links across a border, as a share of the links of its smaller side
+_DENSITY_POWER = 3  # sparsity is averaged as 1 / radius cubed, so that a border is judged where it is densest
 _SATELLITE = 10
 _CHUNK = 16384
 
@@ -21,28 +22,28 @@ _CHUNK = 16384
 class Tally(NamedTuple):
     """Sums over the rows of each cluster, and over the links between each two. Tallies of separate rows add up."""
 
-    # Per cluster: rows, and their sparsity and thinness; links inside it, and their sharing.
+    # Per cluster: rows, and their density and thinness; links inside it, and their firmness.
     clusters: np.ndarray
     # Per border: its two clusters, the lower first.
     pairs: np.ndarray
-    # Per border: links, and their sharing and sparsity.
+    # Per border: links, and their firmness and density.
     borders: np.ndarray
 
 
 def tally(links: Links, labels: np.ndarray, sparsity: np.ndarray, thinness: np.ndarray) -> Tally:
     """Sum up what `join_seams` judges by. The other arrays may go on past the rows of `links`."""
     count = len(links.neighbors)
-    labels, sparsity = labels.astype(np.int32, copy=False), sparsity.astype(np.float32, copy=False)
+    labels, density = labels.astype(np.int32, copy=False), np.exp(-_DENSITY_POWER * sparsity.astype(float))
     inside = np.empty((2, count))
 
     def scan(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         room = (stop - start) * links.neighbors.shape[1]
         pairs, sums = np.empty((room, 2), np.int32), np.empty((room, 3))
-        used = _scan_links(start, stop, links.neighbors, links.sharing, labels, sparsity, inside, pairs, sums)
+        used = _scan_links(start, stop, links.neighbors, links.firmness, labels, density, inside, pairs, sums)
         return pool_borders(pairs[:used], sums[:used])[:2]
 
     pairs, borders = zip(*map_chunks(scan, count, _CHUNK), strict=True)
-    clusters = sum_by(labels[:count], np.array([np.ones(count), sparsity[:count], thinness[:count], *inside]).T)
+    clusters = sum_by(labels[:count], np.array([np.ones(count), density[:count], thinness[:count], *inside]).T)
     return Tally(clusters, *pool_borders(np.concatenate(pairs), np.concatenate(borders))[:2])
 
 
@@ -66,15 +67,16 @@ def join_seams(sums: Tally) -> np.ndarray:
 def seam_scores(sums: Tally, contacts: np.ndarray) -> np.ndarray:
     """Above 0 where a border is a seam.
 
-    Three things tell against that: the links across share fewer neighbours than a cut through even data of that
+    Three things tell against that: the links across are less firm than a cut through even data of that
     dimension would leave them, the rows along it are sparser than the sides (the sparser side counting double), or
     the sides hardly touch.
     """
-    rows, sparsity, thinness, inside_links, inside_sharing = sums.clusters[sums.pairs].T
-    links, sharing, border_sparsity = sums.borders.T
-    usual_sharing = np.log((inside_sharing + 1) / (inside_links + 1) + 0.01).mean(axis=0)
-    loss = usual_sharing - np.log(sharing / links + 0.01)
-    valley = np.maximum(border_sparsity / links - np.dot([1 / 3, 2 / 3], np.sort(sparsity / rows, axis=0)), 0)
+    rows, density, thinness, inside_links, inside_firmness = sums.clusters[sums.pairs].T
+    links, firmness, border_density = sums.borders.T
+    usual_firmness = np.log((inside_firmness + 1) / (inside_links + 1) + 0.01).mean(axis=0)
+    loss = usual_firmness - np.log(firmness / links + 0.01)
+    sides = np.dot([2 / 3, 1 / 3], np.sort(np.log(density / rows), axis=0))
+    valley = np.maximum(sides - np.log(border_density / links), 0) / _DENSITY_POWER
     thin = np.maximum(thinness.sum(axis=0) / rows.sum(axis=0), 0.01)
     allowed = _USUAL_LOSS + thin * (_LOSS_PER_THINNESS + _CONTACT_WEIGHT * np.log(contacts / _FULL_CONTACT))
     return allowed - loss - _VALLEY_WEIGHT * valley
@@ -111,9 +113,9 @@ def _scan_links(
     start: int,
     stop: int,
     neighbors: np.ndarray,
-    sharing: np.ndarray,
+    firmness: np.ndarray,
     labels: np.ndarray,
-    sparsity: np.ndarray,
+    density: np.ndarray,
     inside: np.ndarray,
     pairs: np.ndarray,
     sums: np.ndarray,
@@ -124,14 +126,14 @@ def _scan_links(
         for rank in range(neighbors.shape[1]):
             other = neighbors[row, rank]
             if other >= 0 and labels[other] == labels[row]:
-                links, shared = links + 1, shared + sharing[row, rank]
+                links, shared = links + 1, shared + firmness[row, rank]
             elif other >= 0:
                 if used == 0 or pairs[used - 1, 0] != labels[row] or pairs[used - 1, 1] != labels[other]:
                     pairs[used, 0], pairs[used, 1] = labels[row], labels[other]
                     sums[used, 0], sums[used, 1], sums[used, 2] = 0.0, 0.0, 0.0
                     used += 1
                 sums[used - 1, 0] += 1
-                sums[used - 1, 1] += sharing[row, rank]
-                sums[used - 1, 2] += (sparsity[row] + sparsity[other]) / 2
+                sums[used - 1, 1] += firmness[row, rank]
+                sums[used - 1, 2] += (density[row] + density[other]) / 2
         inside[0, row], inside[1, row] = links, shared
     return used
