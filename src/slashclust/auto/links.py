@@ -109,13 +109,21 @@ def weigh_links(neighbors: np.ndarray, weights: np.ndarray, densest: np.ndarray)
     return Links(neighbors, weights, sharing, mutual, densest)
 
 
-def row_graph(links: Links, masses: np.ndarray) -> Graph:
-    """The undirected graph of the links. A row of many copies is mostly tied to itself."""
+def capped(masses: np.ndarray, usual: float, rows: int) -> np.ndarray:
+    """However many copies one row has, the other rows must still count for something."""
+    return np.minimum(masses, usual * max(LINKS, rows / 20))
+
+
+def row_graph(links: Links, masses: np.ndarray, unit: float | None = None) -> Graph:
+    """The undirected graph of the links. A row of many copies is mostly tied to itself.
+
+    For a part of the rows, give `capped` masses and the `unit` of mass that all parts share.
+    """
     graph = from_lists(links.neighbors, links.weights, links.mutual)
-    if masses.min() < masses.max():
-        # However many copies one row has, the other rows must still count for something.
-        masses = np.minimum(masses, np.median(masses) * max(LINKS, len(masses) / 20))
-        roots = np.sqrt(masses / masses.mean()).astype(np.float32)
+    if unit is not None or masses.min() < masses.max():
+        if unit is None:
+            masses = capped(masses, unit := float(np.median(masses)), len(masses))
+        roots = np.sqrt(masses / unit).astype(np.float32)
         own_volumes = graph.volumes * roots**2
         np.multiply(graph.weights, np.repeat(roots, np.diff(graph.starts)) * roots[graph.targets], out=graph.weights)
         np.maximum(graph.weights, np.finfo(np.float32).tiny, out=graph.weights)

@@ -47,7 +47,9 @@ def _is_background(labels: np.ndarray, median: np.ndarray, beside: np.ndarray, m
     # A loose cluster beside some tight ones is still a cluster. Scatter lies around most of the data.
     pairs = np.unique(labels[is_onlooker].astype(np.int64) * len(sizes) + beside[is_onlooker])
     loose, tight = np.divmod(pairs, len(sizes))
-    surrounds = (np.bincount(loose, minlength=len(sizes)) > 2) & (2 * np.bincount(loose, sizes[tight], len(sizes)) > sizes.sum())
+    surrounds = (np.bincount(loose, minlength=len(sizes)) > 2) & (
+        2 * np.bincount(loose, sizes[tight], len(sizes)) > sizes.sum()
+    )
     return surrounds & (np.bincount(labels, is_onlooker) > _BACKGROUND_SHARE * np.bincount(labels))
 
 
