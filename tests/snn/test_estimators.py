@@ -54,11 +54,12 @@ def test_lists_are_shortened_between_close_rings(method):
     assert adjusted_rand_score(y, method().fit_predict(X)) > 0.95
 
 
-@pytest.mark.parametrize(("method", "least"), [(SNN, 0.8), (JarvisPatrick, 0.5)])
-def test_touching_clusters_in_a_plane_are_parted(method, least):
+@pytest.mark.parametrize("usual", [SNN(40, 20), JarvisPatrick(20, 12)])
+def test_stricter_thresholds_part_touching_clusters_in_a_plane(usual):
     y = np.arange(4800) % 16
     X = 4.5 * np.c_[y // 4, y % 4] + np.random.default_rng(0).normal(size=(4800, 2))
-    assert adjusted_rand_score(y, method().fit_predict(X)) > least
+    chosen, fixed = (adjusted_rand_score(y, model.fit_predict(X)) for model in (type(usual)(), usual))
+    assert chosen > max(0.4, fixed + 0.1)
 
 
 def test_chosen_values_reproduce_the_fit():
