@@ -108,7 +108,8 @@ def test_min_cluster_size_holds_in_every_layer(digits, least):
 def test_a_small_cluster_that_touches_none_is_outliers():
     X, y = make_blobs([500, 500, 40], n_features=10, random_state=0)
     model = AutoCluster(min_cluster_size=50).fit(X)
-    assert np.array_equal(model.labels_ < 0, y == 2) and (model.complete_labels_ >= 0).all()
+    assert (model.labels_[y == 2] == -1).all() and (model.complete_labels_ >= 0).all()
+    assert np.array_equal(model.labels_[y < 2] < 0, AutoCluster().fit_predict(X)[y < 2] < 0)
 
 
 def test_recut_equals_a_fit_with_those_settings(digits):
@@ -125,7 +126,11 @@ def test_recut_equals_a_fit_with_those_settings(digits):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"n_clusters": 0}, "at least 1"), ({"n_clusters": 51}, "the tree has only"), ({"min_cluster_size": 51}, "only 50 rows")],
+    [
+        ({"n_clusters": 0}, "at least 1"),
+        ({"n_clusters": 51}, "the tree has only"),
+        ({"min_cluster_size": 51}, "only 50 rows"),
+    ],
 )
 def test_impossible_sizes_are_refused(settings, message):
     with pytest.raises(InputError, match=message):

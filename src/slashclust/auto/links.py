@@ -15,7 +15,6 @@ LINKS = 24  # for each row
 CANDIDATES = 40  # that the links are chosen from
 _HUB_POWER = 0.75
 _DECAY = 0.75
-_ROOT = 0.85
 FAINTEST = 1e-6  # the weight of a link far longer than its ends' reach
 _CHUNK = 4096
 
@@ -41,8 +40,8 @@ class Links:
 
 
 def link_count(rows: int) -> int:
-    """Fewer links in small data, where a full list would span several clusters."""
-    return max(1, min(LINKS, rows - 1, max(4, int(_ROOT * rows**0.5))))
+    """Fewer links in small data, where a full list would span several clusters, but not so few that chance makes gaps."""
+    return max(1, min(LINKS, rows - 1, max(4, min(rows // 4, 10), int(0.85 * rows**0.5))))
 
 
 def candidate_count(rows: int) -> int:

@@ -219,7 +219,9 @@ class AutoCluster(Clusterer):
         masses[: len(self.masses_)] += self.masses_
         if stream.is_due:
             found = stream.all_lists(candidate_count(len(masses)))
-            structure, hierarchy = self._cluster(lambda: found, masses, partial(follow_lists, found), None)
+            structure, hierarchy = self._cluster(
+                lambda: found, masses, lambda labels, _: follow_lists(found, labels), None
+            )
             old, new = self._labels(self.structure_.rows), hierarchy.labels[structure.rows.leaf[: len(self.masses_)]]
             hierarchy = hierarchy.renamed(inherit_ids(old, new, self.masses_, hierarchy.id_count, stream.next_id))
             stream = start_stream(found, max(stream.next_id, hierarchy.id_count))

@@ -14,6 +14,7 @@ _STEP = 2**0.5
 _HOPELESS_LEAK = 0.5
 _LEAVES = 2000
 _LEAVES_PER_CLUSTER = 8
+_MANY_LINKS = 500_000
 POLISH_SWEEPS = 6
 
 
@@ -70,13 +71,22 @@ def measure(clusters: Graph, labels: np.ndarray, resolution: float) -> Scale:
 
 
 def anneal(graph: Graph) -> Iterator[Scale]:
-    """Lower the resolution by steps. At each, clusters merge, and then single nodes move to mend the boundaries."""
+    """Lower the resolution by steps. At each, clusters merge, and then smaller units move to mend the boundaries.
+
+    The units are the graph's nodes or, if those have many links, the clusters of a scale too fine to be chosen.
+    """
     resolution, clusters = len(graph) / 3, graph
-    yield (scale := measure(graph, np.arange(len(graph), dtype=np.int32), resolution))
+    units, unit_of_node = graph, np.arange(len(graph), dtype=np.int32)
+    yield (scale := measure(graph, unit_of_node, resolution))
+    labels = unit_of_node
     while resolution > 1e-3:
-        resolution /= _STEP**3 if scale.leak > _HOPELESS_LEAK else _STEP
+        is_hopeless = scale.leak > _HOPELESS_LEAK
+        resolution /= _STEP**3 if is_hopeless else _STEP
         merged = move_nodes(clusters, None, resolution)
-        if merged.max() + 1 < len(clusters):
-            labels = move_nodes(graph, merged[scale.labels], resolution)
-            clusters = contract(graph, labels)
-            yield (scale := measure(clusters, labels, resolution))
+        if merged.max() + 1 == len(clusters):
+            continue
+        if is_hopeless and len(units.targets) > _MANY_LINKS:
+            units, unit_of_node, labels = clusters, scale.labels, np.arange(len(clusters))
+        labels = move_nodes(units, merged[labels], resolution)
+        clusters = contract(units, labels)
+        yield (scale := measure(clusters, labels[unit_of_node], resolution))

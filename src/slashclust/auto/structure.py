@@ -13,8 +13,9 @@ from slashclust.auto.outliers import Lengths, enclosing
 from slashclust.auto.partition import given_partition, partition
 from slashclust.core.labels import compact
 from slashclust.graph.weighted import Graph, contract
+from slashclust.neighbors import Neighbors
 
-Attach: TypeAlias = Callable[[np.ndarray], np.ndarray]  # fills in the labels that are -1
+Attach: TypeAlias = Callable[[np.ndarray, Neighbors], np.ndarray]  # fills in the labels that are -1, from lists
 
 VOTERS = 10
 _DENSE_COPIES = 5  # a row with this many copies is no outlier, however far the next row is
@@ -56,7 +57,9 @@ def find_structure(
         found.fences[enclosing(found.clusters, found.medians, masses, lengths)] = -np.inf
     is_outlier = flag_outliers(around.radius, found.fences[found.clusters], masses, np.median(masses), links.neighbors)
     inliers = np.flatnonzero(~is_outlier)
-    host = attach(np.where(is_outlier, -1, np.arange(len(masses), dtype=np.int32)))
+    host = attach(
+        np.where(is_outlier, -1, np.arange(len(masses), dtype=np.int32)), Neighbors(links.neighbors, links.weights)
+    )
     host[host < 0] = inliers[0]
     leaf = compact(host if single_rows else found.leaves[host])
 
