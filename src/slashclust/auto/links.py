@@ -13,7 +13,7 @@ from slashclust.neighbors import Neighbors
 
 LINKS = 24  # for each row
 CANDIDATES = 40  # that the links are chosen from
-_HUB_POWER = 0.75
+HUB_POWER = 0.75
 _DECAY = 0.75
 FAINTEST = 1e-6  # the weight of a link far longer than its ends' reach
 _CHUNK = 4096
@@ -76,7 +76,7 @@ def rank_links(found: Neighbors, around: Surroundings, rows: int) -> tuple[np.nd
     k = link_count(rows)
     neighbors, weights = np.empty((count, k), np.int32), np.empty((count, k), np.float32)
     densest = np.empty(count, np.int32)
-    scales = np.column_stack([around.radius**-_HUB_POWER, 1 / around.reach])
+    scales = np.column_stack([around.radius**-HUB_POWER, 1 / around.reach])
 
     def choose(start: int, stop: int) -> None:
         _rerank(start, stop, *found, scales, np.empty(found.indices.shape[1], np.int32), neighbors, weights, densest)

@@ -23,6 +23,7 @@ from slashclust.core.threads import using_threads
 from slashclust.core.validate import Matrix, as_seed, as_weights, is_dask, whole_number
 from slashclust.estimator import Clusterer
 from slashclust.neighbors import Index, Neighbors, attach_outliers, open_space
+from slashclust.neighbors.index import DenseIndex
 
 
 class AutoCluster(Clusterer):
@@ -145,8 +146,10 @@ class AutoCluster(Clusterer):
             return predict(self, X)
         with using_threads(self.n_jobs):
             X = self._read_new_data(X)
-            found = self.index_.query(X, VOTERS)
-            return self._labels(placement.place(self.structure_, self.hierarchy_.labels, found))
+            # Sparse rows are rich in hubs, and a longer list costs their search little.
+            found = self.index_.query(X, VOTERS if isinstance(self.index_, DenseIndex) else CANDIDATES)
+            leeway = placement.leeway_for(X.shape[1])
+            return self._labels(placement.place(self.structure_, self.hierarchy_.labels, found, leeway))
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of rows. The attributes then cover that batch.
@@ -226,7 +229,8 @@ class AutoCluster(Clusterer):
             hierarchy = hierarchy.renamed(inherit_ids(old, new, self.masses_, hierarchy.id_count, stream.next_id))
             stream = start_stream(found, max(stream.next_id, hierarchy.id_count))
         elif len(added.indices):
-            placed = placement.place(structure, hierarchy.labels, stream.settled_neighbors(added))
+            leeway = placement.leeway_for(X.shape[1])
+            placed = placement.place(structure, hierarchy.labels, stream.settled_neighbors(added), leeway)
             placed = placed._replace(leaf=np.maximum(placed.leaf, 0))
             structure = replace(structure, rows=placement.join_standings([structure.rows, placed]))
         self.index_, self.inverse_, self.masses_ = index, inverse, masses

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slashclust.auto.links import fade, reach_count
+from slashclust.auto.links import HUB_POWER, fade, link_count, reach_count
 from slashclust.auto.structure import VOTERS, Standing, Structure, best_rows
 from slashclust.core.labels import OUTLIER
 from slashclust.core.threads import map_chunks
@@ -12,13 +12,14 @@ _EXEMPLARS = 10
 _CHUNK = 8192
 
 
-def place(structure: Structure, leaf_labels: np.ndarray, found: Neighbors) -> Standing:
-    """The standing of new rows, given `VOTERS` fitted neighbours for each. A row with none has leaf -1.
+def place(structure: Structure, leaf_labels: np.ndarray, found: Neighbors, leeway: float = 1.0) -> Standing:
+    """The standing of new rows, given `VOTERS` or more fitted neighbours for each. A row with none has leaf -1.
 
-    Neighbours vote with the weight that a link to them would have. A copy of a fitted row stands where that row does.
+    Neighbours vote with the weight that a link to them would have, the more the better that link would rank.
+    A copy of a fitted row stands where that row does.
     """
     fitted = structure.rows
-    reach_width = reach_count(len(fitted.leaf))
+    reach_width, links = reach_count(len(fitted.leaf)), link_count(len(fitted.leaf))
 
     def vote(start: int, stop: int) -> Standing:
         voters, lengths = found.indices[start:stop], found.distances[start:stop].astype(float)
@@ -27,17 +28,29 @@ def place(structure: Structure, leaf_labels: np.ndarray, found: Neighbors) -> St
         reach = lengths[:, :reach_width].sum(axis=1) / np.maximum(known[:, :reach_width].sum(axis=1), 1)
         # The nearest few stand in for a full list. That understates the radius, so a row in doubt is kept.
         stretches = lengths**2 / np.maximum(reach[:, None] * fitted.radius[voters], 1e-300)
+        hub_factors = np.maximum(fitted.radius[voters], 1e-30) ** -HUB_POWER
+        order = np.where(known, lengths * hub_factors, np.inf).argsort(axis=1, kind="stable")
         weights = np.ceil(fade(stretches) * 2**24) * known  # whole numbers add up the same in any batch
+        weights *= np.maximum(links - order.argsort(axis=1), 0)
         labels = leaf_labels[fitted.leaf[voters]]
         support = np.einsum("iab,ib->ia", labels[:, :, None] == labels[:, None, :], weights) * known
         is_copy = known[:, 0] & (lengths[:, 0] == 0)
         host = voters[np.arange(len(voters)), np.where(is_copy, 0, support.argmax(axis=1))]
         leaf = np.where(host < 0, OUTLIER, fitted.leaf[host])
         among_outliers = 2 * (weights * fitted.is_outlier[voters]).sum(axis=1) > weights.sum(axis=1)
-        is_outlier = (reach > structure.farthest_radius[leaf]) | among_outliers | (host < 0)
-        return Standing(leaf, np.where(is_copy, fitted.is_outlier[host], is_outlier), reach.astype(np.float32), voters)
+        is_outlier = (reach / leeway > structure.farthest_radius[leaf]) | among_outliers | (host < 0)
+        is_outlier = np.where(is_copy, fitted.is_outlier[host], is_outlier)
+        return Standing(leaf, is_outlier, reach.astype(np.float32), voters[:, :VOTERS])
 
     return join_standings(map_chunks(vote, len(found.indices), _CHUNK))
+
+
+def leeway_for(columns: int) -> float:
+    """How far past a fence a new row may lie. UMAP's transform, for one, puts new rows just outside the fitted clumps.
+
+    It allows for eight times the volume, which in many columns is hardly any more length.
+    """
+    return min(1.5, 8 ** (1 / columns))
 
 
 def join_standings(parts: list[Standing]) -> Standing:
