@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 import slashclust as sc
 from slashclust.distributed import cut
 from slashclust.distributed.merge import merge_lists
-from slashclust.distributed.parts import each, exchange, listed
+from slashclust.distributed.parts import each, exchange, listed, outbox
 from slashclust.neighbors import Neighbors
 
 
@@ -120,6 +120,14 @@ def test_tiny_inputs_are_as_in_memory(X):
     assert np.array_equal(fit(X, 5).labels_.compute(), sc.AutoCluster().fit(X).labels_)
 
 
+def test_scatter_around_the_clusters_is_left_out(small_ranges):
+    X, y = make_blobs(3000, n_features=30, centers=5, cluster_std=0.5, random_state=0)
+    X, y = np.vstack([X, np.random.default_rng(0).uniform(-12, 12, (600, 30))]), np.append(y, [-1] * 600)
+    model = fit(X)
+    labels = model.labels_.compute()
+    assert (labels[y < 0] == -1).mean() > 0.95 and ari(y, labels) > 0.97 and model.complete_labels_.min() == 0
+
+
 def test_unknown_chunk_sizes_are_worked_out(blobs):
     X, y = da.from_array(blobs[0], chunks=1000), da.from_array(blobs[1], chunks=1000)
     assert ari(blobs[1][blobs[1] > 1], sc.AutoCluster().fit_predict(X[y > 1])) > 0.99
@@ -153,7 +161,7 @@ def test_merged_lists_are_the_nearest_of_both():
 
 
 def test_messages_arrive_in_the_order_of_their_senders():
-    outboxes = each(lambda sender: {receiver: sender for receiver in (3, 0) if sender != 1}, listed(range(4)))
+    outboxes = each(lambda sender: outbox((to, sender) for to in (3, 0) if sender != 1), listed(range(4)))
     assert exchange(outboxes, 5).gather() == [[0, 2, 3], [], [], [0, 2, 3], []]
 
 

@@ -1,6 +1,6 @@
 """From a Dask array to validated chunks of whole rows, and from results for those chunks back to Dask arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dask
@@ -54,6 +54,14 @@ class Chunks:
             if isinstance(result, InputError):
                 raise result
         return np.min([low for low, _ in found], axis=0), np.max([high for _, high in found], axis=0)
+
+    def unread(self) -> "Chunks":
+        """The same layout, with no reference to the input."""
+        return replace(self, blocks=listed([]))
+
+    def take(self, ids: np.ndarray) -> np.ndarray:
+        """Bring the rows with these ascending numbers to this process."""
+        return as_matrix(np.concatenate(each(_take, self.blocks, self.starts(), ids).gather()))
 
     def array(self, results: Parts, dtype: Any, *width: int) -> Any:
         """A Dask array with a result for each row, chunked as the input was."""
@@ -110,6 +118,10 @@ def as_parts(X: da.Array, bounds: np.ndarray) -> Parts:
 
 def _read(block: np.ndarray, start: int) -> np.ndarray:
     return as_matrix(block, first_row=start)
+
+
+def _take(block: np.ndarray, start: int, ids: np.ndarray) -> np.ndarray:
+    return block[ids[(start <= ids) & (ids < start + len(block))] - start]
 
 
 def _measure(block: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray] | InputError:

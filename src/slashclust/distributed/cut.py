@@ -3,24 +3,19 @@
 from dataclasses import fields
 from typing import NamedTuple
 
-import dask
 import numpy as np
 import scipy.sparse as sp
 
 from slashclust.auto.links import Links
-from slashclust.auto.partition import Partition, partition, sparsity
-from slashclust.auto.scales import POLISH_SWEEPS, Scale, anneal, choose_scales, measure, small_groups
+from slashclust.auto.partition import sparsity
+from slashclust.auto.scales import POLISH_SWEEPS, Scale, choose_scales, measure
 from slashclust.auto.seams import Tally, join_seams, pool_borders, sum_by, tally
-from slashclust.core.labels import compact
 from slashclust.core.progress import announce
 from slashclust.distributed.halo import with_ghosts
 from slashclust.distributed.parts import Parts, each, joined, keep, listed
 from slashclust.distributed.regions import Regions, Rows, region_graph, residents_only
 from slashclust.graph.moves import move_nodes
 from slashclust.graph.weighted import Graph, contract
-
-_GRAPH_NODES = 2**17
-_LINKS_PER_NODE = 64
 
 
 class Cut(NamedTuple):
@@ -32,20 +27,19 @@ class Cut(NamedTuple):
     sizes: np.ndarray  # the distinct rows in each cluster
 
 
-def cut_regions(regions: Regions, distinct: int) -> Cut:
+def cut_regions(regions: Regions) -> Cut:
     """Choose a scale, polish its boundaries row by row, and close those that are only seams."""
-    announce("Grouping rows")
-    links, rows, exports = regions.links, regions.rows, regions.exports
-    (groups,) = keep(each(_group, links, rows, dask.config.get("slashclust.graph-nodes", _GRAPH_NODES) / distinct))
+    announce("Contracting the graph")
+    links, rows, exports, groups = regions.links, regions.rows, regions.exports, regions.groups
     offsets = np.cumsum([0, *each(_label_count, groups).gather()]).tolist()
     (groups,) = keep(with_ghosts(exports, each(np.add, groups, listed(offsets[:-1]))))
-    (contracted,) = contract_regions(regions, groups, offsets[-1])
+    (contracted,) = add_graphs(each(contract_region, links, rows, groups), offsets[-1])
 
     announce("Clustering")
     rivals, fine = choose_scales(contracted)
     totals = [np.bincount(scale.labels, contracted.volumes) for scale in rivals]
     (polished,) = keep(with_ghosts(exports, each(_polish, links, rows, groups, rivals, totals)))
-    graphs = contract_regions(regions, polished, *map(len, totals))
+    graphs = add_graphs(each(contract_region, links, rows, polished), *map(len, totals))
     best = int(np.argmax([measure(graph, np.arange(len(graph)), 0).score for graph in graphs]))
     sums, pairs = keep(*each(_tally, links, rows, polished, best, groups, fine.labels).split(2))
     pieces, total = _add_tallies(sums.gather())
@@ -57,21 +51,9 @@ def cut_regions(regions: Regions, distinct: int) -> Cut:
     return Cut(leaves, leaf_pieces, clusters[leaf_pieces], np.bincount(clusters, total.clusters[:, 0]))
 
 
-def cut_few_rows(regions: Regions, single_rows: bool) -> Cut:
-    """The cut of one tiny region, which needs no sums over regions. `single_rows` makes each row a leaf."""
-    (found,) = each(_partition, regions.links, regions.rows).gather()
-    leaves = np.arange(len(found.leaves)) if single_rows else found.leaves
-    first_rows = np.unique(leaves, return_index=True)[1]
-    return Cut(listed([leaves]), found.pieces[first_rows], found.clusters[first_rows], np.bincount(found.clusters))
-
-
-def _partition(links: Links, rows: Rows) -> Partition:
-    return partition(links, region_graph(links, rows), rows.around, rows.masses)
-
-
-def contract_regions(regions: Regions, labels: Parts, *counts: int) -> list[Graph]:
-    """The whole graph, contracted by each column of the `labels` of residents and ghosts. Label -1 is left out."""
-    parts, graphs = each(_contract, regions.links, regions.rows, labels).gather(), []
+def add_graphs(contracted: Parts, *counts: int) -> list[Graph]:
+    """Whole graphs of so many nodes, from what `contract_region` gave for every region."""
+    parts, graphs = contracted.gather(), []
     for column, count in enumerate(counts):
         firsts, seconds, weights, nodes, volumes = joined([part[column] for part in parts])
         links = sp.csr_array((weights, (firsts, seconds)), shape=(count, count))
@@ -79,7 +61,8 @@ def contract_regions(regions: Regions, labels: Parts, *counts: int) -> list[Grap
     return graphs
 
 
-def _contract(links: Links, rows: Rows, labels: np.ndarray) -> list[tuple[np.ndarray, ...]]:
+def contract_region(links: Links, rows: Rows, labels: np.ndarray) -> list[tuple[np.ndarray, ...]]:
+    """The residents' links and volumes, summed by each column of `labels`. Label -1 is left out."""
     whole, parts = residents_only(region_graph(links, rows), rows.own), list[tuple[np.ndarray, ...]]()
     for column in labels.reshape(len(labels), -1).T:
         nodes, local = np.unique(column.astype(np.int32), return_inverse=True)
@@ -88,19 +71,6 @@ def _contract(links: Links, rows: Rows, labels: np.ndarray) -> list[tuple[np.nda
         is_kept = (firsts >= 0) & (seconds >= 0)
         parts.append((firsts[is_kept], seconds[is_kept], graph.weights[is_kept], nodes, graph.volumes))
     return parts
-
-
-def _group(links: Links, rows: Rows, nodes_per_row: float) -> np.ndarray:
-    """The residents' small groups, contracted again until they are within this range's share of the whole graph."""
-    graph, most = region_graph(links, rows), max(1.0, nodes_per_row * rows.own)
-    groups = small_groups(graph)
-    small = contract(graph, groups)
-    is_own = np.bincount(groups[: rows.own], minlength=len(small)) > 0
-    for scale in anneal(small):
-        own = np.unique(scale.labels[is_own])
-        if len(own) <= most and np.diff(contract(small, scale.labels).starts)[own].sum() <= _LINKS_PER_NODE * most:
-            break
-    return compact(scale.labels[groups[: rows.own]])
 
 
 def _label_count(labels: np.ndarray) -> int:

@@ -7,21 +7,22 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from slashclust.distributed.lists import ID_BITS, Lists, Residents, places
-from slashclust.distributed.parts import Parts, by_receiver, each, exchange
+from slashclust.distributed.parts import Parts, by_receiver, each, exchange, outbox
 
 Exports: TypeAlias = dict[int, np.ndarray]  # for each other range, the residents that are ghosts there
 
 
-def find_borders(lists: Lists, number: int) -> tuple[Exports, dict[int, tuple[int, np.ndarray]]]:
+def find_borders(lists: Lists, number: int) -> tuple[Exports, pd.DataFrame]:
     """For each other range: the residents that list its rows, and a request for those rows."""
     rows, ranks = np.nonzero(lists.found.indices >= len(lists.keys))
     wanted = lists.names[lists.found.indices[rows, ranks]]
     borders = list(by_receiver(wanted >> ID_BITS))
     return (
         {home: np.unique(rows[entries]) for home, entries in borders},
-        {home: (number, np.unique(wanted[entries])) for home, entries in borders},
+        outbox((home, (number, np.unique(wanted[entries]))) for home, entries in borders),
     )
 
 
@@ -43,8 +44,8 @@ def ghost_values(exports: Parts, values: Parts, take: Callable[[np.ndarray, Any]
     return exchange(each(_export, exports, values, take), exports.count)
 
 
-def _export(exports: Exports, values: Any, take: Callable[[np.ndarray, Any], Any]) -> dict[int, Any]:
-    return {receiver: take(rows, values) for receiver, rows in exports.items()}
+def _export(exports: Exports, values: Any, take: Callable[[np.ndarray, Any], Any]) -> pd.DataFrame:
+    return outbox((receiver, take(rows, values)) for receiver, rows in exports.items())
 
 
 def with_ghosts(exports: Parts, labels: Parts) -> Parts:

@@ -4,12 +4,13 @@ import operator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from slashclust.core.errors import InputError
 from slashclust.core.validate import resolve_metric
 from slashclust.distributed.chunks import open_chunks
 from slashclust.distributed.merge import merge_lists
-from slashclust.distributed.parts import by_receiver, each, exchange, joined, keep
+from slashclust.distributed.parts import by_receiver, each, exchange, joined, keep, outbox
 from slashclust.distributed.ranges import Parcel, fit_router, send_rows
 from slashclust.neighbors import Neighbors, knn_graph
 from slashclust.neighbors.graph import GREATEST_DISTANCE
@@ -23,7 +24,7 @@ def spread_knn_graph(X: Any, n_neighbors: int, metric: str, exact: bool, seed: i
         raise InputError("exact=True cannot run on Dask, since every row would have to meet every other")
     chunks = open_chunks(X)
     metric, k = resolve_metric(metric, chunks.example), min(n_neighbors, chunks.rows - 1)
-    router = fit_router(chunks, None, metric, seed, n_neighbors, _VISITS)
+    router, _ = fit_router(chunks, None, metric, seed, n_neighbors, _VISITS)
     # A later copy of a row takes the list of copy k + 1, which holds only other copies.
     parcels, stand_ins = send_rows(chunks, router, None, k + 1)
     replies = exchange(each(_search, parcels, chunks.bounds, n_neighbors, metric, seed), chunks.blocks.count)
@@ -35,16 +36,14 @@ def spread_knn_graph(X: Any, n_neighbors: int, metric: str, exact: bool, seed: i
     return Neighbors(*(chunks.array(each(operator.getitem, found, at), blank[at].dtype, k) for at in range(2)))
 
 
-def _search(
-    parcels: list[Parcel], bounds: np.ndarray, k: int, metric: str, seed: int
-) -> dict[int, tuple[np.ndarray, Neighbors]]:
+def _search(parcels: list[Parcel], bounds: np.ndarray, k: int, metric: str, seed: int) -> pd.DataFrame:
     X, ids = joined([parcel[:2] for parcel in parcels])
     indices, distances = knn_graph(X, k, metric, random_state=seed)
     others = np.append(ids, -1)
-    return {
-        chunk: (ids[rows], Neighbors(others[indices[rows]], distances[rows]))
+    return outbox(
+        (chunk, (ids[rows], Neighbors(others[indices[rows]], distances[rows])))
         for chunk, rows in by_receiver(np.searchsorted(bounds, ids, "right") - 1)
-    }
+    )
 
 
 def _collect(

@@ -12,7 +12,7 @@ from slashclust.auto.links import candidate_count
 from slashclust.core.labels import compact, relabel
 from slashclust.core.validate import as_matrix
 from slashclust.distributed.merge import merge_lists
-from slashclust.distributed.parts import by_receiver, joined
+from slashclust.distributed.parts import by_receiver, joined, outbox
 from slashclust.distributed.ranges import Parcel, Router
 from slashclust.neighbors import Neighbors, open_space
 
@@ -41,7 +41,7 @@ def places(names: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return pd.Index(names).get_indexer(keys.ravel()).astype(np.int32).reshape(keys.shape)
 
 
-def search_range(parcels: list[Parcel], number: int, router: Router) -> tuple[Residents, Lists, dict[int, Lists]]:
+def search_range(parcels: list[Parcel], number: int, router: Router) -> tuple[Residents, Lists, pd.DataFrame]:
     """Search a range's rows and visitors together. Returns its residents, their lists, and replies for other homes."""
     X, ids, homes, masses = joined(parcels)
     space = open_space(as_matrix(X), router.metric, router.seed)
@@ -54,7 +54,7 @@ def search_range(parcels: list[Parcel], number: int, router: Router) -> tuple[Re
     ids, homes, masses, rows = ids[usable], homes[usable], masses[usable], space.rows.inverse[usable]
     keys = np.full(len(space.rows), np.iinfo(np.int64).max)
     np.minimum.at(keys, rows, homes.astype(np.int64) << ID_BITS | ids)
-    replies = {home: _excerpt(keys, found, group) for home, group in by_receiver(keys >> ID_BITS) if home != number}
+    replies = outbox((to, _excerpt(keys, found, group)) for to, group in by_receiver(keys >> ID_BITS) if to != number)
     is_resident, at_home = keys >> ID_BITS == number, homes == number
     own = np.flatnonzero(is_resident)
     residents = Residents(keys[own], np.bincount(rows, masses)[own], ids[at_home], np.searchsorted(own, rows[at_home]))
@@ -62,18 +62,10 @@ def search_range(parcels: list[Parcel], number: int, router: Router) -> tuple[Re
 
 
 def _excerpt(keys: np.ndarray, found: Neighbors, rows: np.ndarray) -> Lists:
-    return _trimmed(Lists(keys[rows], Neighbors(found.indices[rows], found.distances[rows]), keys))
-
-
-def _trimmed(lists: Lists) -> Lists:
-    """Without the names that no list uses."""
-    indices = lists.found.indices
-    is_used = np.bincount(indices.ravel() + 1, minlength=len(lists.names) + 1)[1:] > 0
-    return Lists(
-        lists.keys,
-        Neighbors(compact(indices.ravel()).reshape(indices.shape), lists.found.distances),
-        lists.names[is_used],
-    )
+    """The lists of some rows, with only the names that they use."""
+    indices = found.indices[rows].ravel()
+    is_used = np.bincount(indices + 1, minlength=len(keys) + 1)[1:] > 0
+    return Lists(keys[rows], Neighbors(compact(indices).reshape(len(rows), -1), found.distances[rows]), keys[is_used])
 
 
 def merge_replies(own: Lists, replies: list[Lists]) -> Lists:

@@ -15,11 +15,11 @@ from slashclust.auto.model import check_sizes, cut_tree
 from slashclust.auto.outliers import fences
 from slashclust.auto.structure import VOTERS, Standing, Structure, tie_leaves
 from slashclust.core.errors import InputError
-from slashclust.core.labels import OUTLIER
+from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.progress import announce
 from slashclust.core.validate import as_matrix, as_seed, as_weights, is_dask
 from slashclust.distributed.chunks import Chunks, as_parts, open_chunks, with_known_chunks
-from slashclust.distributed.cut import cut_few_rows, cut_regions
+from slashclust.distributed.cut import cut_regions
 from slashclust.distributed.parts import Parts, each, joined, keep, listed
 from slashclust.distributed.ranges import fit_router
 from slashclust.distributed.regions import build_regions
@@ -71,22 +71,19 @@ def fit(model: AutoCluster, X: Any, sample_weight: Any) -> SpreadRows:
     chunks = open_chunks(X)
     model._read_training_data(chunks.example)
     weights, seed = _read_weights(chunks, sample_weight), as_seed(model.random_state)
-    router = fit_router(chunks, weights, model.metric_, seed, CANDIDATES, _VISITS)
-    if not router.distinct:
-        raise InputError(f"no row can be clustered: none has a {model.metric_} distance to any other")
+    router, sample = fit_router(chunks, weights, model.metric_, seed, CANDIDATES, _VISITS)
+    if len(sample.ids) <= _FEW_ROWS or not router.distinct:
+        # The sample is then all the distinct rows, and the model keeps them anyway.
+        model._fit(as_matrix(sample.vectors), sample.masses, streaming=False)
+        (standings,) = keep(each(_look_up, chunks.matrices(), _shared(model)))
+        return SpreadRows(chunks.unread(), standings, model.structure_.usual_radius, sample.ids)
     regions, stand_ins = build_regions(chunks, router, weights)
-    if router.count == 1 and router.distinct <= _FEW_ROWS:
-        cut = cut_few_rows(regions, single_rows=model.n_clusters is not None)
-    else:
-        cut = cut_regions(regions, router.distinct)
-    leaves, placed = place_rows(chunks, regions, cut, stand_ins)
-    del regions, cut
+    leaves, placed = place_rows(chunks, regions, cut_regions(regions), stand_ins, router)
+    del regions
 
     announce("Building the model")
-    X, ids, leaf, is_outlier, masses, unplaced = joined(
-        each(_sample, chunks.matrices(), chunks.starts(), placed).gather()
-    )
-    space = open_space(as_matrix(X), model.metric_, seed)
+    ids, leaf, is_outlier, masses, unplaced = joined(each(_kept, chunks.starts(), placed).gather())
+    space = open_space(chunks.take(ids), model.metric_, seed)
     source = space.rows.source
     centres = space.rows.inverse[np.searchsorted(ids, leaves.centres)]
     model.structure_ = _sample_structure(space, leaves, centres, leaf[source], is_outlier[source])
@@ -97,7 +94,7 @@ def fit(model: AutoCluster, X: Any, sample_weight: Any) -> SpreadRows:
     standings = each(operator.getitem, placed, 0)
     if unplaced.any():
         standings = each(_place_the_rest, standings, chunks.matrices(), weights, _shared(model))
-    return SpreadRows(chunks, keep(standings)[0], np.exp(leaves.medians), ids)
+    return SpreadRows(chunks.unread(), keep(standings)[0], np.exp(leaves.medians), ids)
 
 
 def predict(model: AutoCluster, X: Any) -> da.Array:
@@ -131,9 +128,9 @@ def _read_weights(chunks: Chunks, sample_weight: Any) -> Parts | None:
     return as_parts(weights, chunks.bounds)
 
 
-def _sample(X: np.ndarray, start: int, placed: Placed) -> tuple[np.ndarray, ...]:
+def _kept(start: int, placed: Placed) -> tuple[np.ndarray, ...]:
     rows, (leaf, is_outlier, *_) = np.flatnonzero(placed.kept), placed.standing
-    return X[rows], start + rows, leaf[rows], is_outlier[rows], placed.kept[rows], np.array([(leaf < 0).any()])
+    return start + rows, leaf[rows], is_outlier[rows], placed.kept[rows], np.array([(leaf < 0).any()])
 
 
 def _sample_structure(
@@ -158,6 +155,14 @@ def _place_the_rest(rows: Standing, X: np.ndarray, weights: np.ndarray | None, m
     leaf, is_outlier = rows.leaf.copy(), rows.is_outlier.copy()
     leaf[rest], is_outlier[rest] = placed.leaf, placed.is_outlier | (weights is None or weights[rest] > 0)
     return rows._replace(leaf=leaf, is_outlier=is_outlier)
+
+
+def _look_up(X: np.ndarray, model: AutoCluster) -> Standing:
+    """The standing of each row's nearest in the model, with its voters named as in `Placed`."""
+    fitted, rows = model.structure_.rows, model.index_.query(X, 1).indices[:, 0]
+    kinds = np.where(fitted.is_outlier, len(model.structure_.usual_radius), fitted.leaf)
+    voters = relabel(fitted.voters[rows], kinds)
+    return Standing(relabel(rows, fitted.leaf), fitted.is_outlier[rows] | (rows < 0), fitted.radius[rows], voters)
 
 
 def _pollsters(count: int) -> Standing:

@@ -6,7 +6,7 @@ import pickle
 import sys
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Any
@@ -130,28 +130,30 @@ def keep(*collections: Parts) -> tuple[Parts, ...]:
     return kept
 
 
-def exchange(outboxes: Parts, count: int) -> Parts:
-    """Deliver messages by Dask's shuffle.
-
-    Each outbox maps some of `count` receivers to a message. Each receiver gets a list, in the order of the senders.
-    """
-    frames = each(_seal, outboxes, listed(range(outboxes.count)))
-    with dask.config.set({"dataframe.convert-string": False}):
-        unknown = (None,) * (frames.count + 1)
-        table = dd.from_graph({}, _seal({}, 0), unknown, frames.__dask_keys__(), "letters")
-        table = table.set_index("receiver", divisions=list(range(count + 1))).optimize()
-    return each(_unseal, Parts({**frames.graph, **table.__dask_graph__()}, table.__dask_keys__()[0][0], count))
-
-
-def _seal(outbox: Mapping[int, Any], sender: int) -> pd.DataFrame:
-    sack, ends = io.BytesIO(), [0]
-    for message in outbox.values():
+def outbox(messages: Iterable[tuple[int, Any]]) -> pd.DataFrame:
+    """Messages, each with its receiver, in the form that `exchange` takes. An iterator is never held unpacked."""
+    receivers, sack, ends = [], io.BytesIO(), [0]
+    for receiver, message in messages:
         pickle.dump(message, sack, 5)
+        receivers.append(receiver)
         ends.append(sack.tell())
     buffers = [None, pa.py_buffer(np.array(ends, np.int64)), pa.py_buffer(sack.getvalue())]
-    letters = pa.Array.from_buffers(pa.large_binary(), len(outbox), buffers)
-    receivers = np.array(list(outbox), np.int64)
-    return pd.DataFrame({"receiver": receivers, "sender": sender, "letter": pd.arrays.ArrowExtensionArray(letters)})
+    letters = pd.arrays.ArrowExtensionArray(pa.Array.from_buffers(pa.large_binary(), len(receivers), buffers))
+    return pd.DataFrame({"receiver": np.array(receivers, np.int64), "letter": letters}, copy=False)
+
+
+def exchange(outboxes: Parts, count: int) -> Parts:
+    """Deliver messages by Dask's shuffle. Each of `count` receivers gets a list, in the order of the senders."""
+    with dask.config.set({"dataframe.convert-string": False}):
+        unknown = (None,) * (outboxes.count + 1)
+        table = dd.from_graph({}, outbox([]), unknown, outboxes.__dask_keys__(), "outbox")
+        table = table.map_partitions(_sign, meta=outbox([]).assign(sender=0), enforce_metadata=False)
+        table = table.set_index("receiver", divisions=list(range(count + 1))).optimize()
+    return each(_unseal, Parts({**outboxes.graph, **table.__dask_graph__()}, table.__dask_keys__()[0][0], count))
+
+
+def _sign(frame: pd.DataFrame, partition_info: dict[str, int]) -> pd.DataFrame:
+    return frame.assign(sender=partition_info["number"])
 
 
 def _unseal(frame: pd.DataFrame) -> list[Any]:

@@ -5,13 +5,14 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from slashclust.core.errors import InputError
 from slashclust.core.rows import distinct_rows, row_hashes
 from slashclust.core.topk import unpack
 from slashclust.core.validate import as_matrix
 from slashclust.distributed.chunks import Chunks, range_rows
-from slashclust.distributed.parts import Parts, by_receiver, each, exchange, fold, interleave, joined
+from slashclust.distributed.parts import Parts, by_receiver, each, exchange, fold, interleave, joined, outbox
 from slashclust.neighbors.cells import Cells, group_into_cells
 from slashclust.neighbors.codes import encode
 from slashclust.neighbors.curve import fit_curve
@@ -39,12 +40,14 @@ class Parcel(NamedTuple):
     masses: np.ndarray  # the weight of the row and of the copies that it stands in for
 
 
-class _Sample(NamedTuple):
+class Sample(NamedTuple):
     """The distinct rows of lowest hash, which are the same however the input is ordered or chunked."""
 
     hashes: np.ndarray
     vectors: np.ndarray
+    ids: np.ndarray  # the row number of each one's first copy
     copies: np.ndarray
+    masses: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Router:
     metric: str
     seed: int
     distinct: int  # how many distinct rows there are: exact for a few thousand, and else an estimate
+    usual_mass: float
     low: np.ndarray
     high: np.ndarray
     index: DenseIndex  # of the sample
@@ -81,7 +85,9 @@ class Router:
         return np.where(is_new & (is_new.cumsum(axis=1) <= self.most_visits), ranges, -1)
 
 
-def fit_router(chunks: Chunks, weights: Parts | None, metric: str, seed: int, k: int, most_visits: int) -> Router:
+def fit_router(
+    chunks: Chunks, weights: Parts | None, metric: str, seed: int, k: int, most_visits: int
+) -> tuple[Router, Sample]:
     """Validate the input, and cut it into ranges that are small enough for a task, visitors included."""
     if metric == "precomputed":
         raise InputError("precomputed distances cannot be used on Dask: give the rows themselves")
@@ -89,14 +95,17 @@ def fit_router(chunks: Chunks, weights: Parts | None, metric: str, seed: int, k:
     most_rows = range_rows(chunks.width, k)
     size = min(_SAMPLE_PER_RANGE * chunks.rows / most_rows, _SAMPLE_BYTES / (4 * chunks.width))
     bar = np.uint64(min(size / chunks.rows, 0.999) * 2**64)
-    sample = fold(partial(_pool_samples, bar), each(_sample, chunks.matrices(), weights, low, high, bar))
+    sample = fold(
+        partial(_pool_samples, bar), each(_sample, chunks.matrices(), chunks.starts(), weights, low, high, bar)
+    )
     share = 1.0 if len(sample.hashes) < _LEAST_SAMPLE else float(sample.hashes[-1]) / 2**64
 
     space = DenseSpace(_routed(as_matrix(sample.vectors), metric), "cosine" if metric == "jaccard" else metric, seed)
     index, distinct = space.index(), round(len(space.rows) / share)
-    router = Router(metric, seed, distinct, low, high, index, index.cells, np.zeros(1, np.int32), most_visits)
+    usual = float(np.median(sample.masses))
+    router = Router(metric, seed, distinct, usual, low, high, index, index.cells, np.zeros(1, np.int32), most_visits)
     loads = np.minimum(sample.copies[space.rows.source], _MOST_COPIES) / (share * most_rows)
-    return router if chunks.rows <= most_rows or loads.sum() <= 1 else _cut(router, loads)
+    return router if chunks.rows <= most_rows or loads.sum() <= 1 else _cut(router, loads), sample
 
 
 def _routed(X: np.ndarray, metric: str) -> np.ndarray:
@@ -104,16 +113,23 @@ def _routed(X: np.ndarray, metric: str) -> np.ndarray:
     return as_numbers(as_matrix(X != 0) if metric == "jaccard" else X)
 
 
-def _sample(X: np.ndarray, weights: np.ndarray | None, low: np.ndarray, high: np.ndarray, bar: np.uint64) -> _Sample:
-    rows = _Sample(row_hashes(as_numbers(X), low, high), X, np.ones(len(X)))
-    return _pool_samples(bar, rows if weights is None else _Sample(*(part[weights > 0] for part in rows)))
+def _sample(
+    X: np.ndarray, start: int, weights: np.ndarray | None, low: np.ndarray, high: np.ndarray, bar: np.uint64
+) -> Sample:
+    ones = np.ones(len(X))
+    rows = Sample(row_hashes(as_numbers(X), low, high), X, start + np.arange(len(X)), ones, ones)
+    if weights is not None:
+        rows = Sample(*(part[weights > 0] for part in rows._replace(masses=weights)))
+    return _pool_samples(bar, rows)
 
 
-def _pool_samples(bar: np.uint64, *samples: _Sample) -> _Sample:
-    hashes, vectors, copies = joined(samples) if len(samples) > 1 else samples[0]
+def _pool_samples(bar: np.uint64, *samples: Sample) -> Sample:
+    hashes, vectors, ids, *sums = joined(samples) if len(samples) > 1 else samples[0]
     hashes, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
-    size = max(_LEAST_SAMPLE, int(np.searchsorted(hashes, bar)))
-    return _Sample(hashes[:size], vectors[first[:size]], np.bincount(inverse, copies)[:size])
+    first = first[: max(_LEAST_SAMPLE, int(np.searchsorted(hashes, bar)))]
+    return Sample(
+        hashes[: len(first)], vectors[first], ids[first], *(np.bincount(inverse, s)[: len(first)] for s in sums)
+    )
 
 
 def _cut(router: Router, loads: np.ndarray) -> Router:
@@ -172,19 +188,19 @@ def _end_to_end(*shares: np.ndarray) -> np.ndarray:
 
 def _dispatch_share(
     share: int, shares: int, X: np.ndarray, start: int, weights: np.ndarray | None, router: Router, copies: int
-) -> tuple[dict[int, Parcel], np.ndarray]:
+) -> tuple[pd.DataFrame, np.ndarray]:
     rows = slice(len(X) * share // shares, len(X) * (share + 1) // shares)
     if rows.start == rows.stop:
-        return {}, np.empty(0, np.int32)
-    outbox, stand_ins = _dispatch(
+        return outbox([]), np.empty(0, np.int32)
+    parcels, stand_ins = _dispatch(
         X[rows], start + rows.start, None if weights is None else weights[rows], router, copies
     )
-    return outbox, rows.start + stand_ins
+    return parcels, rows.start + stand_ins
 
 
 def _dispatch(
     X: np.ndarray, start: int, weights: np.ndarray | None, router: Router, copies: int
-) -> tuple[dict[int, Parcel], np.ndarray]:
+) -> tuple[pd.DataFrame, np.ndarray]:
     rows = distinct_rows(X, row_hashes(as_numbers(X), router.low, router.high))
     order = np.argsort(rows.inverse, kind="stable")
     last_sent = (np.cumsum(rows.counts) - rows.counts + copies - 1)[rows.inverse[order]]
@@ -194,8 +210,5 @@ def _dispatch(
 
     ranges = router.ranges(X)
     senders, ranks = np.nonzero((ranges >= 0) & (masses > 0)[:, None])
-    outbox = {}
-    for receiver, places in by_receiver(ranges[senders, ranks]):
-        sent = senders[places]
-        outbox[receiver] = Parcel(X[sent], start + sent, ranges[sent, 0], masses[sent])
-    return outbox, stand_ins
+    batches = ((receiver, senders[places]) for receiver, places in by_receiver(ranges[senders, ranks]))
+    return outbox((to, Parcel(X[sent], start + sent, ranges[sent, 0], masses[sent])) for to, sent in batches), stand_ins

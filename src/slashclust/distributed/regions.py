@@ -3,19 +3,24 @@
 from dataclasses import fields
 from typing import NamedTuple
 
+import dask
 import numpy as np
 from dask.sizeof import sizeof
 
 from slashclust.auto.links import Links, Surroundings, rank_links, row_graph, survey, weigh_links
-from slashclust.core.labels import relabel
+from slashclust.auto.scales import anneal, small_groups
+from slashclust.core.labels import compact, relabel
 from slashclust.core.progress import announce
 from slashclust.distributed.chunks import Chunks
 from slashclust.distributed.halo import find_borders, ghost_values, settle_exports
 from slashclust.distributed.lists import Lists, Residents, merge_replies, places, search_range
 from slashclust.distributed.parts import Parts, each, exchange, joined, keep, listed
 from slashclust.distributed.ranges import Router, send_rows
-from slashclust.graph.weighted import Graph
+from slashclust.graph.weighted import Graph, contract
 from slashclust.neighbors import Neighbors
+
+_GRAPH_NODES = 2**17
+_LINKS_PER_NODE = 64
 
 
 class Rows(NamedTuple):
@@ -24,7 +29,16 @@ class Rows(NamedTuple):
     own: int  # how many are residents
     keys: np.ndarray
     masses: np.ndarray
+    usual_mass: float  # among all the rows
     around: Surroundings
+
+
+class Ties(NamedTuple):
+    """The little that outliers are judged by of each resident's links, which spares reading those from disk."""
+
+    densest: np.ndarray
+    nearest: np.ndarray
+    volumes: np.ndarray
 
 
 class Regions(NamedTuple):
@@ -34,6 +48,8 @@ class Regions(NamedTuple):
     exports: Parts
     rows: Parts
     links: Parts  # complete for residents; a ghost has -1 for the rows that the range does not know
+    ties: Parts
+    groups: Parts  # the residents' small groups, numbered within each range
 
 
 class _Ranked(NamedTuple):
@@ -63,19 +79,16 @@ def build_regions(chunks: Chunks, router: Router, weights: Parts | None) -> tupl
     stand_ins, residents, lists, measures, exports = keep(stand_ins, residents, lists, measures, exports)
 
     announce("Linking rows")
-    rows = each(_know_rows, measures, ghost_values(exports, measures))
+    rows = each(_know_rows, measures, ghost_values(exports, measures), router.usual_mass)
     ranked = each(_rank, lists, rows, router.distinct)
-    rows, links = keep(rows, each(_weigh, ranked, ghost_values(exports, ranked, _take_ranked)))
-    return Regions(residents, exports, rows, links), stand_ins
+    nodes_per_row = dask.config.get("slashclust.graph-nodes", _GRAPH_NODES) / router.distinct
+    linked = each(_link, ranked, ghost_values(exports, ranked, _take_ranked), rows, nodes_per_row)
+    return Regions(residents, exports, *keep(rows, *linked.split(3))), stand_ins
 
 
 def region_graph(links: Links, rows: Rows) -> Graph:
     """The graph of a region. Only residents have all their links."""
-    graph = row_graph(links, rows.masses)
-    if (mean := rows.masses.mean()) != 1:  # `row_graph` divides by the mean mass, which differs between ranges
-        np.multiply(graph.weights, np.float32(mean), out=graph.weights)
-        np.multiply(graph.volumes, mean, out=graph.volumes)
-    return graph
+    return row_graph(links, rows.masses, None if (rows.masses == rows.usual_mass).all() else rows.usual_mass)
 
 
 def residents_only(graph: Graph, own: int) -> Graph:
@@ -92,9 +105,9 @@ def _merge(residents: Residents, own: Lists, replies: list[Lists], number: int, 
     return lists, measures, *find_borders(lists, number)
 
 
-def _know_rows(own: tuple[np.ndarray, ...], ghosts: list[list[np.ndarray]]) -> Rows:
+def _know_rows(own: tuple[np.ndarray, ...], ghosts: list[list[np.ndarray]], usual_mass: float) -> Rows:
     keys, masses, *around = joined([own, *ghosts])
-    return Rows(len(own[0]), keys, masses, Surroundings(*around))
+    return Rows(len(own[0]), keys, masses, usual_mass, Surroundings(*around))
 
 
 def _rank(lists: Lists, rows: Rows, distinct: int) -> _Ranked:
@@ -106,8 +119,27 @@ def _take_ranked(rows: np.ndarray, ranked: _Ranked) -> tuple[np.ndarray, np.ndar
     return relabel(ranked.neighbors[rows], ranked.names), ranked.weights[rows]
 
 
-def _weigh(ranked: _Ranked, ghosts: list[tuple[np.ndarray, np.ndarray]]) -> Links:
+def _link(
+    ranked: _Ranked, ghosts: list[tuple[np.ndarray, np.ndarray]], rows: Rows, nodes_per_row: float
+) -> tuple[Links, Ties, np.ndarray]:
     # What a resident and a ghost share is in the resident's list, so unknown rows do not matter.
     keys = np.concatenate([np.empty((0, ranked.neighbors.shape[1]), np.int64), *(listed for listed, _ in ghosts)])
     neighbors = np.concatenate([ranked.neighbors, places(ranked.names, keys)])
-    return weigh_links(neighbors, np.concatenate([ranked.weights, *(weights for _, weights in ghosts)]), ranked.densest)
+    links = weigh_links(
+        neighbors, np.concatenate([ranked.weights, *(weights for _, weights in ghosts)]), ranked.densest
+    )
+    graph = region_graph(links, rows)
+    ties = Ties(ranked.densest, ranked.neighbors[:, 0].copy(), graph.volumes[: rows.own])
+    return links, ties, _group(graph, rows.own, max(1.0, nodes_per_row * rows.own))
+
+
+def _group(graph: Graph, own: int, most: float) -> np.ndarray:
+    """The residents' small groups, contracted again until they are within this range's share of the whole graph."""
+    groups = small_groups(graph)
+    small = contract(graph, groups)
+    is_own = np.bincount(groups[:own], minlength=len(small)) > 0
+    for scale in anneal(small):
+        nodes = np.unique(scale.labels[is_own])
+        if len(nodes) <= most and np.diff(contract(small, scale.labels).starts)[nodes].sum() <= _LINKS_PER_NODE * most:
+            break
+    return compact(scale.labels[groups[:own]])
