@@ -12,9 +12,14 @@ from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
 
 import slashclust as sc
+from slashclust.auto import links
 from slashclust.distributed import cut
+from slashclust.distributed.chunks import as_parts, open_chunks
+from slashclust.distributed.lists import ID_BITS
 from slashclust.distributed.merge import merge_lists
 from slashclust.distributed.parts import each, exchange, listed, outbox
+from slashclust.distributed.ranges import fit_router
+from slashclust.distributed.regions import build_regions
 from slashclust.neighbors import Neighbors
 
 
@@ -31,10 +36,21 @@ def test_one_range_gives_the_in_memory_fit(metric):
     assert np.allclose(spread.outlier_scores_[local.labels_ >= 0], local.outlier_scores_[local.labels_ >= 0])
 
 
-def test_ranges_score_as_well_as_the_in_memory_fit():
-    X, y = load_digits(return_X_y=True)
-    with dask.config.set({"slashclust.range-rows": 1000}):
-        assert ari(y, fit(X).labels_) > ari(y, sc.AutoCluster().fit(X).labels_) - 0.02
+def test_ranges_together_hold_the_in_memory_graph(small_ranges):
+    rng = np.random.default_rng(0)
+    X, masses = rng.random((4000, 3)), rng.integers(1, 4, 4000).astype(float)
+    found = sc.knn_graph(X, links.CANDIDATES, exact=True)
+    found = Neighbors(found.indices, found.distances.astype(np.float32))
+    graph = links.row_graph(links.weigh_links(*links.rank_links(found, links.survey(found[1], 4000), 4000)), masses)
+
+    chunks = open_chunks(da.from_array(X, chunks=(900, -1)))
+    weights = as_parts(da.from_array(masses), chunks.bounds)
+    router, _ = fit_router(chunks, weights, "euclidean", 0, links.CANDIDATES, 8)
+    regions, _ = build_regions(chunks, router, weights)
+    ids = each(lambda rows: rows.keys % 2**ID_BITS, regions.rows)
+    (spread,) = cut.add_graphs(each(cut.contract_region, regions.links, regions.rows, ids), len(X))
+    assert router.count > 2
+    assert abs(spread.matrix() - graph.matrix()).sum() < 0.01 * graph.weights.sum()
 
 
 def test_a_cluster_is_not_cut_at_the_borders_of_ranges(small_ranges):

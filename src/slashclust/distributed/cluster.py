@@ -51,7 +51,7 @@ def _local(workers: int | None, memory_limit: str | None) -> Iterator[LocalClust
     limit = limit or max(_LEAST_MEMORY, MEMORY_LIMIT // workers)
     share = min(1, (limit - _IDLE_MEMORY) / (_AMPLE_MEMORY - _IDLE_MEMORY))
     with (
-        dask.config.set({"slashclust.memory-share": share}),
+        dask.config.set({"slashclust.memory-share": share, "distributed.p2p.comm.buffer": limit // 16}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,

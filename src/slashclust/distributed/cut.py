@@ -97,7 +97,8 @@ def _tally(
     own, around, pieces = rows.own, rows.around, polished[:, best]
     numbers, local = np.unique(pieces, return_inverse=True)
     own_links = Links(*(getattr(links, field.name)[:own] for field in fields(links)))
-    sums = tally(own_links, local, sparsity(np.log(around.radius), links, around, rows.masses), around.thinness)
+    spacing = sparsity(np.log(around.radius), links, around, rows.masses / rows.usual_mass)
+    sums = tally(own_links, local, spacing, around.thinness)
     parts = numbers[: len(sums.clusters)], sums.clusters, numbers[sums.pairs], sums.borders
     return parts, fine[groups[:own]].astype(np.int64) << 32 | pieces[:own]
 

@@ -7,7 +7,7 @@ import dask
 import numpy as np
 from dask.sizeof import sizeof
 
-from slashclust.auto.links import Links, Surroundings, rank_links, row_graph, survey, weigh_links
+from slashclust.auto.links import Links, Surroundings, capped, rank_links, row_graph, survey, weigh_links
 from slashclust.auto.scales import anneal, small_groups
 from slashclust.core.labels import compact, relabel
 from slashclust.core.progress import announce
@@ -29,7 +29,8 @@ class Rows(NamedTuple):
     own: int  # how many are residents
     keys: np.ndarray
     masses: np.ndarray
-    usual_mass: float  # among all the rows
+    usual_mass: float  # in the whole input,
+    distinct: int  # which has about this many distinct rows
     around: Surroundings
 
 
@@ -79,8 +80,8 @@ def build_regions(chunks: Chunks, router: Router, weights: Parts | None) -> tupl
     stand_ins, residents, lists, measures, exports = keep(stand_ins, residents, lists, measures, exports)
 
     announce("Linking rows")
-    rows = each(_know_rows, measures, ghost_values(exports, measures), router.usual_mass)
-    ranked = each(_rank, lists, rows, router.distinct)
+    rows = each(_know_rows, measures, ghost_values(exports, measures), router.usual_mass, router.distinct)
+    ranked = each(_rank, lists, rows)
     nodes_per_row = dask.config.get("slashclust.graph-nodes", _GRAPH_NODES) / router.distinct
     linked = each(_link, ranked, ghost_values(exports, ranked, _take_ranked), rows, nodes_per_row)
     return Regions(residents, exports, *keep(rows, *linked.split(3))), stand_ins
@@ -88,7 +89,8 @@ def build_regions(chunks: Chunks, router: Router, weights: Parts | None) -> tupl
 
 def region_graph(links: Links, rows: Rows) -> Graph:
     """The graph of a region. Only residents have all their links."""
-    return row_graph(links, rows.masses, None if (rows.masses == rows.usual_mass).all() else rows.usual_mass)
+    masses = capped(rows.masses, rows.usual_mass, rows.distinct)
+    return row_graph(links, masses, None if (masses == rows.usual_mass).all() else rows.usual_mass)
 
 
 def residents_only(graph: Graph, own: int) -> Graph:
@@ -105,14 +107,14 @@ def _merge(residents: Residents, own: Lists, replies: list[Lists], number: int, 
     return lists, measures, *find_borders(lists, number)
 
 
-def _know_rows(own: tuple[np.ndarray, ...], ghosts: list[list[np.ndarray]], usual_mass: float) -> Rows:
+def _know_rows(own: tuple[np.ndarray, ...], ghosts: list[list[np.ndarray]], usual_mass: float, distinct: int) -> Rows:
     keys, masses, *around = joined([own, *ghosts])
-    return Rows(len(own[0]), keys, masses, usual_mass, Surroundings(*around))
+    return Rows(len(own[0]), keys, masses, usual_mass, distinct, Surroundings(*around))
 
 
-def _rank(lists: Lists, rows: Rows, distinct: int) -> _Ranked:
+def _rank(lists: Lists, rows: Rows) -> _Ranked:
     found = Neighbors(relabel(lists.found.indices, places(rows.keys, lists.names)), lists.found.distances)
-    return _Ranked(rows.keys, *rank_links(found, rows.around, distinct))
+    return _Ranked(rows.keys, *rank_links(found, rows.around, rows.distinct))
 
 
 def _take_ranked(rows: np.ndarray, ranked: _Ranked) -> tuple[np.ndarray, np.ndarray]:
