@@ -13,12 +13,11 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import slashclust as sc
 from slashclust.auto import links
-from slashclust.distributed import cut
+from slashclust.distributed import cut, ranges
 from slashclust.distributed.chunks import as_parts, open_chunks
 from slashclust.distributed.lists import ID_BITS
 from slashclust.distributed.merge import merge_lists
 from slashclust.distributed.parts import each, exchange, listed, outbox
-from slashclust.distributed.ranges import fit_router
 from slashclust.distributed.regions import build_regions
 from slashclust.neighbors import Neighbors
 
@@ -36,7 +35,8 @@ def test_one_range_gives_the_in_memory_fit(metric):
     assert np.allclose(spread.outlier_scores_[local.labels_ >= 0], local.outlier_scores_[local.labels_ >= 0])
 
 
-def test_ranges_together_hold_the_in_memory_graph(small_ranges):
+def test_ranges_together_hold_the_in_memory_graph(small_ranges, monkeypatch):
+    monkeypatch.setattr(ranges, "_NEARLY_AS_NEAR", 1e9)  # so that no neighbour is missed
     rng = np.random.default_rng(0)
     X, masses = rng.random((4000, 3)), rng.integers(1, 4, 4000).astype(float)
     found = sc.knn_graph(X, links.CANDIDATES, exact=True)
@@ -45,12 +45,12 @@ def test_ranges_together_hold_the_in_memory_graph(small_ranges):
 
     chunks = open_chunks(da.from_array(X, chunks=(900, -1)))
     weights = as_parts(da.from_array(masses), chunks.bounds)
-    router, _ = fit_router(chunks, weights, "euclidean", 0, links.CANDIDATES, 8)
+    router, _ = ranges.fit_router(chunks, weights, "euclidean", 0, links.CANDIDATES, 8)
     regions, _ = build_regions(chunks, router, weights)
     ids = each(lambda rows: rows.keys % 2**ID_BITS, regions.rows)
     (spread,) = cut.add_graphs(each(cut.contract_region, regions.links, regions.rows, ids), len(X))
     assert router.count > 2
-    assert abs(spread.matrix() - graph.matrix()).sum() < 0.01 * graph.weights.sum()
+    assert abs(spread.matrix() - graph.matrix()).sum() < 0.001 * graph.weights.sum()
 
 
 def test_a_cluster_is_not_cut_at_the_borders_of_ranges(small_ranges):
@@ -121,7 +121,9 @@ def test_copies_share_a_label_and_weights_count_as_copies(blobs, small_ranges):
 
 @pytest.mark.parametrize("metric", ["cosine", "jaccard"])
 def test_rows_without_a_direction_are_outliers(blobs, small_ranges, metric):
-    X, y = blobs[0].copy() if metric == "cosine" else blobs[0] > 0, blobs[1]
+    X, y = blobs[0].copy(), blobs[1]
+    if metric == "jaccard":
+        X = np.tile(X > 0, 4) ^ (np.random.default_rng(0).random((len(X), 80)) < 0.04)
     X[::100] = 0
     model = fit(X, metric=metric)
     labels = model.complete_labels_.compute()
