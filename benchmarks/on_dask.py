@@ -1,7 +1,7 @@
 """AutoCluster on a local Dask cluster, beside the in-memory fit.
 
-Sets from the data folder are fitted as they are, and then sorted by class in uneven chunks, some empty, and in ever
-smaller ranges. A generated set, such as 10000000x128, is written chunk by chunk to a temporary Zarr store, and its
+Sets from the data folder are fitted as they are, and then sorted by class in uneven chunks, some empty, and in
+ranges of a quarter of the rows; each repeat takes another seed. A generated set, such as 10000000x128, is written chunk by chunk to a temporary Zarr store, and its
 fit is timed against the in-memory fit of a million of its rows.
 """
 
@@ -84,18 +84,19 @@ def scale(client: Client, rows: int, width: int, repeats: int) -> None:
         table.add(f"{stage}, s", stop - start)
 
 
-def agreement(case: Case, table: Table) -> None:
+def agreement(case: Case, table: Table, seeds: int) -> None:
     count, order = len(case.y), np.argsort(case.y, kind="stable")
     bounds = np.sort(np.random.default_rng(0).integers(0, count, 8).repeat([1, 2, 1, 1, 3, 1, 1, 1]))
-    uneven = da.from_array(case.X[order], chunks=(tuple(np.diff([0, 0, *bounds, count])), -1))
+    uneven = da.from_array(case.X[order], chunks=(tuple(np.diff([0, 0, *bounds, count])), -1)).persist()
+    even = da.from_array(case.X, chunks=(count // 7, -1)).persist()
 
-    def score(X, y, **settings) -> float:
+    def scores(X, y, **settings) -> str:
         with dask.config.set(settings):
-            return ari(y, AutoCluster(metric=case.metric).fit(X).labels_)
+            found = [ari(y, AutoCluster(case.metric, random_state=seed).fit(X).labels_) for seed in range(seeds)]
+        return f"{found[0]:.3f} ({np.mean(found):.3f})"
 
-    small = [score(uneven, case.y[order], **{"slashclust.range-rows": count // parts}) for parts in (2, 8)]
-    even = score(da.from_array(case.X, chunks=(count // 7, -1)), case.y)
-    table.add(case.name, score(case.X, case.y), even, score(uneven, case.y[order]), *small)
+    small = scores(uneven, case.y[order], **{"slashclust.range-rows": count // 4})
+    table.add(case.name, scores(case.X, case.y), scores(even, case.y), scores(uneven, case.y[order]), small)
 
 
 def main() -> None:
@@ -117,9 +118,11 @@ def main() -> None:
         for rows, width in shapes:
             scale(client, rows, width, given.repeats)
         if names := [name for name in given.sets if not re.fullmatch(r"\d+x\d+", name)]:
-            table = Table("ARI", "Set", "In memory", "On Dask", "Sorted, uneven", "Ranges of 1/2", "Ranges of 1/8")
+            table = Table(
+                "ARI with seed 0 (mean of the seeds)", "Set", "In memory", "On Dask", "Sorted, uneven", "Small ranges"
+            )
             for name in names:
-                agreement(load(name, given.data), table)
+                agreement(load(name, given.data), table, given.repeats)
 
 
 if __name__ == "__main__":

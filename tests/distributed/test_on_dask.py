@@ -123,7 +123,8 @@ def test_copies_share_a_label_and_weights_count_as_copies(blobs, small_ranges):
 def test_rows_without_a_direction_are_outliers(blobs, small_ranges, metric):
     X, y = blobs[0].copy(), blobs[1]
     if metric == "jaccard":
-        X = np.tile(X > 0, 4) ^ (np.random.default_rng(0).random((len(X), 80)) < 0.04)
+        rng = np.random.default_rng(0)
+        X = (rng.random((7, 80)) < 0.4)[y] ^ (rng.random((len(X), 80)) < 0.08)
     X[::100] = 0
     model = fit(X, metric=metric)
     labels = model.complete_labels_.compute()
