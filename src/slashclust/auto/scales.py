@@ -36,9 +36,14 @@ def _reward(count: float) -> float:
     return _DETAIL_REWARD * np.log(count) - _LUMP_PENALTY / count
 
 
+def _fine_resolution(nodes: int, divisor: int) -> float:
+    """A resolution that falls behind the number of nodes as they grow many. Few nodes need no shortcut."""
+    return max(nodes / divisor, min(nodes / 3, 100))
+
+
 def small_groups(graph: Graph) -> np.ndarray:
     """Groups of about ten closely linked nodes, which then stand in for them."""
-    return move_nodes(graph, None, max(len(graph) / 300, min(len(graph) / 3, 100)))
+    return move_nodes(graph, None, _fine_resolution(len(graph), 300))
 
 
 def choose_scales(graph: Graph) -> tuple[list[Scale], Scale]:
@@ -58,6 +63,8 @@ def choose_scales(graph: Graph) -> tuple[list[Scale], Scale]:
 
 def polish(graph: Graph, groups: np.ndarray, scale: Scale) -> Scale:
     """A scale of the `groups` as a scale of the graph's own nodes, once those have moved singly."""
+    if scale.leak == 0:
+        return scale._replace(labels=scale.labels[groups])
     labels = move_nodes(graph, scale.labels[groups], scale.resolution, sweeps=POLISH_SWEEPS)
     return measure(contract(graph, labels), labels, scale.resolution)
 
@@ -75,7 +82,7 @@ def anneal(graph: Graph) -> Iterator[Scale]:
 
     The units are the graph's nodes or, if those have many links, the clusters of a scale too fine to be chosen.
     """
-    resolution, clusters = len(graph) / 3, graph
+    resolution, clusters = _fine_resolution(len(graph), 25), graph
     units, unit_of_node = graph, np.arange(len(graph), dtype=np.int32)
     yield (scale := measure(graph, unit_of_node, resolution))
     labels = unit_of_node
@@ -86,7 +93,9 @@ def anneal(graph: Graph) -> Iterator[Scale]:
         if merged.max() + 1 == len(clusters):
             continue
         if is_hopeless and len(units.targets) > _MANY_LINKS:
-            units, unit_of_node, labels = clusters, scale.labels, np.arange(len(clusters))
-        labels = move_nodes(units, merged[labels], resolution)
-        clusters = contract(units, labels)
+            units = clusters = contract(clusters, merged)
+            unit_of_node, labels = merged[scale.labels], np.arange(len(units), dtype=np.int32)
+        else:
+            labels = move_nodes(units, merged[labels], resolution)
+            clusters = contract(units, labels)
         yield (scale := measure(clusters, labels[unit_of_node], resolution))
