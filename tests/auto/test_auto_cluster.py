@@ -38,11 +38,12 @@ def test_finds_the_digits(digits):
     "data",
     [
         make_moons(1000, noise=0.06, random_state=0),
+        make_moons(12_000, noise=0.05, random_state=0),
         make_circles(1000, noise=0.04, factor=0.5, random_state=0),
         make_blobs([3000, 100, 50, 30], n_features=20, random_state=0),
         make_blobs(600, centers=60, n_features=30, random_state=0),
     ],
-    ids=["moons", "circles", "uneven", "tiny clusters"],
+    ids=["moons", "long moons", "circles", "uneven", "tiny clusters"],
 )
 def test_finds_clear_clusters_of_any_shape_and_size(data):
     assert ari(data[1], AutoCluster().fit(data[0]).complete_labels_) > 0.98
@@ -109,6 +110,7 @@ def test_a_small_cluster_that_touches_none_is_outliers():
     X, y = make_blobs([500, 500, 40], n_features=10, random_state=0)
     model = AutoCluster(min_cluster_size=50).fit(X)
     assert (model.labels_[y == 2] == -1).all() and (model.complete_labels_ >= 0).all()
+    assert (model.outlier_scores_[y == 2] == 1).all()
     assert np.array_equal(model.labels_[y < 2] < 0, AutoCluster().fit_predict(X)[y < 2] < 0)
 
 

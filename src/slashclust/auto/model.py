@@ -254,7 +254,9 @@ class AutoCluster(Clusterer):
         self.n_clusters_ = len(np.unique(hierarchy.labels))
         self.linkage_, self.leaf_labels_ = hierarchy.linkage, relabel(leaves, hierarchy.tips)
         self.probabilities_ = np.append(placement.probabilities(labels, rows.voters), np.float32(0))[inverse]
-        self.outlier_scores_ = np.append(placement.outlier_scores(self.structure_), np.float32(1))[inverse]
+        self.outlier_scores_ = np.append(placement.outlier_scores(self.structure_, hierarchy.is_stray), np.float32(1))[
+            inverse
+        ]
         merits = self.probabilities_ + (usual := self.structure_.usual_radius[leaves]) / (usual + rows.radius[inverse])
         self.exemplars_ = placement.exemplars(self.labels_, leaves, merits, hierarchy.id_count)
         if self._spread:

@@ -69,13 +69,12 @@ def probabilities(labels: np.ndarray, voters: np.ndarray) -> np.ndarray:
     return np.concatenate(map_chunks(count, len(labels), _CHUNK))
 
 
-def outlier_scores(structure: Structure) -> np.ndarray:
-    """1 - (the usual radius in a row's cluster / its own), and 0 where it is denser than usual."""
+def outlier_scores(structure: Structure, is_stray: np.ndarray) -> np.ndarray:
+    """1 - (the usual radius in a row's cluster / its own), 0 where it is denser, and 1 in a stray leaf."""
     rows = structure.rows
     usual = structure.usual_radius[rows.leaf]
-    return np.where(rows.voters[:, 0] < 0, rows.is_outlier, 1 - usual / np.maximum(rows.radius, usual)).astype(
-        np.float32
-    )
+    scores = np.where(rows.voters[:, 0] < 0, rows.is_outlier, 1 - usual / np.maximum(rows.radius, usual))
+    return np.maximum(scores, is_stray[rows.leaf], dtype=np.float32, casting="same_kind")
 
 
 def exemplars(labels: np.ndarray, leaves: np.ndarray, merits: np.ndarray, count: int) -> list[np.ndarray]:

@@ -36,14 +36,9 @@ def _reward(count: float) -> float:
     return _DETAIL_REWARD * np.log(count) - _LUMP_PENALTY / count
 
 
-def _fine_resolution(nodes: int, divisor: int) -> float:
-    """A resolution that falls behind the number of nodes as they grow many. Few nodes need no shortcut."""
-    return max(nodes / divisor, min(nodes / 3, 100))
-
-
 def small_groups(graph: Graph) -> np.ndarray:
-    """Groups of about ten closely linked nodes, which then stand in for them."""
-    return move_nodes(graph, None, _fine_resolution(len(graph), 300))
+    """Groups of about ten closely linked nodes, which then stand in for them. Few nodes get smaller groups."""
+    return move_nodes(graph, None, max(len(graph) / 300, min(len(graph) / 3, 100)))
 
 
 def choose_scales(graph: Graph) -> tuple[list[Scale], Scale]:
@@ -82,7 +77,8 @@ def anneal(graph: Graph) -> Iterator[Scale]:
 
     The units are the graph's nodes or, if those have many links, the clusters of a scale too fine to be chosen.
     """
-    resolution, clusters = _fine_resolution(len(graph), 25), graph
+    # A large graph starts near the scale of its groups: the steps before that would cost most and change least.
+    resolution, clusters = max(len(graph) / 25, min(len(graph) / 3, 1500)), graph
     units, unit_of_node = graph, np.arange(len(graph), dtype=np.int32)
     yield (scale := measure(graph, unit_of_node, resolution))
     labels = unit_of_node
