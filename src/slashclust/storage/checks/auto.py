@@ -40,7 +40,7 @@ def check_auto_cluster(model: AutoCluster, width: int) -> None:
 def _check_structure(structure: Structure, rows: int) -> int:
     leaves = _check_leaves(structure.leaves)
     expect = Expect(structure)
-    expect.array("usual_radius", "float32 float64", (leaves,), LENGTHS)
+    expect.array("usual_radius", "float32 float64", (leaves,), POSITIVE)
     expect.array("farthest_radius", "float32 float64", (leaves,), LENGTHS)
 
     expect = Expect(structure.rows)
