@@ -1,5 +1,6 @@
 """Writing an input's rows with the results beside them."""
 
+import io
 import json
 import os
 import sys
@@ -117,7 +118,9 @@ def _write_stream(frame: pl.DataFrame, results: Mapping[str, np.ndarray], form: 
     if form == "parquet":
         frame.write_parquet(file, compression="snappy")
     elif form == "npy":
-        np.save(file, results["cluster"])
+        # Given a real file, NumPy writes through a buffer of its own and can miss a full disk.
+        np.save(whole := io.BytesIO(), results["cluster"])
+        file.write(whole.getbuffer())
     elif form == "npz":
         arrays = {
             c.name: (c if isinstance(c.dtype, pl.Array) else _flattened(c.to_frame()).to_series()).to_numpy()
