@@ -46,7 +46,7 @@ def test_rows_go_to_standard_output_and_the_summary_to_standard_error(run):
     rows = pl.read_csv(io.StringIO(out))
     assert code == 0 and rows.drop("cluster").equals(FRAME)
     np.testing.assert_array_equal(rows["cluster"], sc.AutoCluster().fit_predict(FRAME.drop("kind")))
-    assert "3 clusters" in err and "ARI 1.000" in err and "number, scaled" in err
+    assert "3 clusters" in err and "purity 1.000" in err and "number, scaled" in err
     assert run("cluster in.csv --truth kind --quiet")[1:] == (out, "")
 
 
@@ -157,7 +157,7 @@ def test_score(run):
 def test_define_then_config_with_an_option_on_top(run):
     assert run("define in.csv --truth kind --n-clusters 2 --weight z=2 -o my.toml").code == 0
     assert json.loads(run("cluster in.csv --config my.toml -o out.csv --json").out)["n_clusters"] == 2
-    assert "ARI 1.000" in run("cluster in.csv --config my.toml --n-clusters 3").err
+    assert "ARI 1.000" in run("cluster in.csv --config my.toml --n-clusters 3 --complete").err
     assert "exists already" in run("define my.toml").err
 
 
@@ -199,6 +199,11 @@ def test_bad_input_gets_one_line_and_leaves_the_output(run, tmp_path, line, mess
 @pytest.mark.parametrize("line", ["cluster", "cluster in.csv --method kmeans", "cluster in.csv --weight z", "frob"])
 def test_bad_usage_exits_with_2(run, line):
     assert run(line).code == 2
+
+
+def test_a_file_without_a_command_gets_a_hint(run):
+    code, _, err = run("in.csv")
+    assert code == 2 and "slashclust cluster in.csv" in err
 
 
 def test_help_imports_nothing_heavy():

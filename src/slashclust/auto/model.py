@@ -17,6 +17,7 @@ from slashclust.auto.outliers import Lengths
 from slashclust.auto.stream import Stream, follow_lists, inherit_ids, start_stream
 from slashclust.auto.structure import VOTERS, Attach, Standing, Structure, find_structure
 from slashclust.core.errors import InputError
+from slashclust.core.footprint import require_room
 from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
@@ -175,8 +176,9 @@ class AutoCluster(Clusterer):
         counted = weights > 0
         if self.metric_ == "precomputed" and not counted.all():
             raise InputError("a sample_weight of zero cannot be used with precomputed distances")
+        require_room(weighed := X if counted.all() else X[counted], self.metric_, "AutoCluster")
         announce("Finding neighbours")
-        space = open_space(X if counted.all() else X[counted], self.metric_, as_seed(self.random_state))
+        space = open_space(weighed, self.metric_, as_seed(self.random_state))
         if not len(space.rows):
             raise InputError(f"no row can be clustered: none has a {self.metric_} distance to any other")
         self.masses_ = np.bincount(space.rows.inverse + 1, weights[counted])[1:]

@@ -200,6 +200,9 @@ def _program(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. It exits with 0 on success, 1 for bad input, 2 for bad usage and 130 on Ctrl-C."""
+    first = (sys.argv[1:] if arguments is None else arguments)[:1]
+    if first and first[0] not in {entry.name for entry in app.registered_commands} and os.path.isfile(first[0]):  # noqa: PTH113
+        _fail(f"name a command before the file, as in: slashclust cluster {first[0]}", 2)
     try:
         app(arguments, prog_name="slashclust")
     except InputError as error:
@@ -207,9 +210,9 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         _fail(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error))
     except MemoryError as error:
-        _fail(f"there is not enough memory. {error}")
+        _fail(f"out of memory: {error}".rstrip(": "))
 
 
-def _fail(message: str) -> None:
+def _fail(message: str, code: int = 1) -> None:
     print(f"error: {printable(message)}", file=sys.stderr)
-    sys.exit(1)
+    sys.exit(code)

@@ -8,11 +8,14 @@ import scipy.sparse as sp
 from sklearn.utils import check_array, check_random_state
 
 from slashclust.core.errors import InputError
+from slashclust.core.memory import require
 from slashclust.core.threads import map_chunks
 
 Matrix: TypeAlias = np.ndarray | sp.csr_array
 
 METRICS = ("euclidean", "cosine", "correlation", "jaccard", "precomputed")
+MOST_ROWS = 10**9  # row numbers are 32-bit, and some stages number two things for each row
+MOST_COLUMNS, MOST_SPARSE_COLUMNS = 2**24, 2**40
 
 
 def is_dask(X: Any) -> bool:
@@ -31,6 +34,7 @@ def as_matrix(X: Any, first_row: int = 0) -> Matrix:
             "only AutoCluster's fit and predict, and knn_graph, can run on Dask; "
             "call .compute() on the data if they fit in memory"
         )
+    _refuse_oversized(getattr(X, "shape", ()), MOST_SPARSE_COLUMNS if sp.issparse(X) else MOST_COLUMNS)
     if sp.issparse(X):
         return _as_csr(X)
     if isinstance(X, list | tuple):
@@ -39,12 +43,21 @@ def as_matrix(X: Any, first_row: int = 0) -> Matrix:
         X = check_array(X, dtype="numeric", ensure_all_finite=False)
     except ValueError as error:
         raise InputError(_one_line(error)) from None
-    if X.dtype not in (np.bool_, np.uint8):
-        X = np.asarray(X, np.float32 if np.can_cast(X.dtype, np.float32) else np.float64, order="C")
+    X = read_only(_in_kernel_form(X))
+    if X.dtype.kind == "f":
         map_chunks(_refuse_non_finite, len(X), rows_per_chunk(X), X, first_row)
-    X = np.ascontiguousarray(X).view()
-    X.flags.writeable = False  # one kernel specialisation then serves writable and read-only input
     return X
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """A contiguous view that cannot be written, so that one specialisation of a kernel serves all its callers."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def as_numbers(X: np.ndarray) -> np.ndarray:
+    return X.view(np.uint8) if X.dtype == np.bool_ else X
 
 
 def rows_per_chunk(X: np.ndarray) -> int:
@@ -84,6 +97,24 @@ def as_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
+def _refuse_oversized(shape: tuple[int, ...], most_columns: int) -> None:
+    for size, most, things in zip(shape, (MOST_ROWS, most_columns), ("rows", "columns"), strict=False):
+        if size > most:
+            raise InputError(f"the data have {size:,} {things}, and the limit is {most:,}")
+
+
+def _in_kernel_form(X: np.ndarray) -> np.ndarray:
+    """`X` itself, or else a copy, made in chunks so that Ctrl-C is heard."""
+    narrowest = np.float32 if np.can_cast(X.dtype, np.float32) else np.float64
+    dtype = X.dtype if X.dtype in (np.bool_, np.uint8) else np.dtype(narrowest)
+    if X.dtype == dtype and X.flags.c_contiguous and X.flags.aligned:
+        return X
+    require(X.size * dtype.itemsize, f"a copy of the data as rows of {dtype}")
+    copy = np.empty(X.shape, dtype)
+    map_chunks(lambda start, stop: np.copyto(copy[start:stop], X[start:stop], "unsafe"), len(X), rows_per_chunk(X))
+    return copy
+
+
 def _one_line(error: Exception) -> str:
     lines = str(error).splitlines()
     return lines[0] if len(lines) == 1 else f"{lines[0].rstrip(':')}. {lines[-1] if 'Reshape' in lines[-1] else ''}"
@@ -111,6 +142,7 @@ def _as_csr(X: Any) -> sp.csr_array:
         raise InputError(f"the data must have rows and columns, but have shape {X.shape}")
     if X.dtype.kind == "c":
         raise InputError("Complex data not supported")
+    require(4 * X.shape[0] + X.nnz * (4 + X.dtype.itemsize), "a clean copy of the sparse matrix")
     X = sp.csr_array(X, copy=True)
     try:
         X.check_format(full_check=True)

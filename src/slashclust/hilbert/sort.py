@@ -11,7 +11,7 @@ import numpy as np
 from slashclust.core.errors import InputError
 from slashclust.core.jit import kernel
 from slashclust.core.threads import map_chunks
-from slashclust.core.validate import as_matrix
+from slashclust.core.validate import as_matrix, read_only
 from slashclust.hilbert.transform import MAX_BITS, checked_bits, key_bytes, key_width, points_per_chunk
 
 
@@ -68,8 +68,7 @@ def median_grid(X: np.ndarray) -> Grid:
 
 def curve_order(X: np.ndarray, grid: Grid, bits: int = MAX_BITS) -> np.ndarray:
     """The rows of a validated array in curve order. Rows that share a cell keep their order."""
-    X = X.view()
-    X.flags.writeable = False  # one kernel specialisation serves every caller
+    X = read_only(X)
     order, dims = np.arange(len(X)), len(grid.axes)
     tied = order.copy()  # places in `order`
     groups: np.ndarray = np.zeros(len(X), np.uint64)  # which tie each is in, above 32 bits left free for a key

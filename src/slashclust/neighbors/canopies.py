@@ -92,10 +92,7 @@ def _cover(space: Space, loose: float | None, tight: float | None, rng: np.rando
     for centre in rng.permutation(count):
         if may_be_centre[centre]:
             distances = np.concatenate(map_chunks(measure, count, 16384, centre))
-            if loose is None:
-                near = np.argpartition(distances, size - 1)[:size]
-            else:
-                near = np.flatnonzero(distances <= loose)
+            near = np.argpartition(distances, size - 1)[:size] if loose is None else np.flatnonzero(distances <= loose)
             near = near[np.lexsort((near, distances[near]))]
             may_be_centre[near[: len(near) // 4] if tight is None else near[distances[near] <= tight]] = False
             members.append(np.union1d(near, [centre]))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from slashclust.core.footprint import require_room
 from slashclust.core.jit import kernel
 from slashclust.core.rows import DistinctRows
 from slashclust.core.threads import map_chunks, using_threads
@@ -76,8 +77,9 @@ def knn_graph(
             return spread_knn_graph(X, n_neighbors, metric, exact, as_seed(random_state))
         X = coordinates(X, metric)
         metric = resolve_metric(metric, X)
-        space = open_space(X, metric, as_seed(random_state))
         k = min(n_neighbors, X.shape[0] - 1)
+        require_room(X, metric, "knn_graph", k)
+        space = open_space(X, metric, as_seed(random_state))
         found = space.search(k, exact=exact)
         if metric in _UNRELATED_LENGTH:
             _fill_short_lists(found, _UNRELATED_LENGTH[metric])

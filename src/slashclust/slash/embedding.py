@@ -6,9 +6,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from slashclust.core.errors import InputError
+from slashclust.core.memory import require
 from slashclust.core.rows import scrambled
 from slashclust.core.threads import map_chunks
-from slashclust.core.validate import Matrix
+from slashclust.core.validate import MOST_COLUMNS, Matrix, as_numbers, read_only
 
 _METRICS = ("euclidean", "cosine", "correlation")
 _SKETCH_WIDTH = 1024
@@ -27,9 +28,11 @@ class Embedding:
         """The embedded rows, and which have a distance to any other. Plain Euclidean data are not copied."""
         usable = np.ones(X.shape[0], bool)
         if self.metric == "euclidean" and not self.sketched and self.scale == 1 and isinstance(X, np.ndarray):
-            return read_only(X.view(np.uint8) if X.dtype == np.bool_ else X), usable
+            return read_only(as_numbers(X)), usable
         exact = self.metric == "euclidean" and not self.sketched and (self.scale != 1 or X.dtype != np.float32)
-        rows = np.empty((X.shape[0], _SKETCH_WIDTH if self.sketched else X.shape[1]), float if exact else np.float32)
+        width = _SKETCH_WIDTH if self.sketched else X.shape[1]
+        require(X.shape[0] * width * (8 if exact else 4), f"a dense form of {X.shape[0]:,} rows")
+        rows = np.empty((X.shape[0], width), float if exact else np.float32)
         centred_sketch = self.sketched and self.metric == "correlation"
         ones = _sketch(sp.csr_array(np.ones((1, X.shape[1])))) if centred_sketch else np.ones(1)
 
@@ -60,16 +63,13 @@ def fit_embedding(X: Matrix, metric: str) -> Embedding:
         metric = "cosine" if sp.issparse(X) else "euclidean"
     if metric not in _METRICS:
         raise InputError(f"metric must be auto, euclidean, cosine or correlation here, not {metric!r}")
+    if metric == "correlation" and X.shape[1] > MOST_COLUMNS:  # centring fills every column
+        raise InputError(
+            f"the data have {X.shape[1]:,} columns, and the limit for correlation here is {MOST_COLUMNS:,}"
+        )
     sketched = sp.issparse(X) and X.shape[1] > _SKETCH_WIDTH
     exponent = _typical_exponent(X) if metric == "euclidean" else 0
     return Embedding(metric, sketched, 2.0 ** -max(exponent, -1000) if abs(exponent) > 64 else 1.0)
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """A contiguous view that cannot be written, so that one specialisation of a kernel serves all its callers."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
 
 
 def _typical_exponent(X: Matrix) -> int:

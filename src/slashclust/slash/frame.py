@@ -10,7 +10,7 @@ import numpy as np
 
 from slashclust.core.jit import kernel
 from slashclust.core.threads import map_chunks
-from slashclust.slash.embedding import read_only
+from slashclust.core.validate import read_only
 
 WIDTH = 32
 _SAMPLE = 1024

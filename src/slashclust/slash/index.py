@@ -6,8 +6,8 @@ import numpy as np
 
 from slashclust.core.labels import OUTLIER
 from slashclust.core.rows import row_hashes
+from slashclust.core.validate import read_only
 from slashclust.slash.curves import plain_order
-from slashclust.slash.embedding import read_only
 from slashclust.slash.frame import Frame
 from slashclust.slash.merge import Clusters, within
 from slashclust.slash.points import Points

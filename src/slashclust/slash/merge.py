@@ -6,8 +6,8 @@ import numpy as np
 
 from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.union_find import components
+from slashclust.core.validate import read_only
 from slashclust.slash.curves import Curve, corner_grid, trace
-from slashclust.slash.embedding import read_only
 from slashclust.slash.points import Points, framed_points
 from slashclust.slash.probe import prober_of
 from slashclust.slash.settings import Settings

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from slashclust.core.errors import InputError
+from slashclust.core.footprint import require_room
 from slashclust.core.labels import OUTLIER, largest_first, relabel, size_ranks
 from slashclust.core.progress import announce
 from slashclust.core.rows import DistinctRows
@@ -205,6 +206,7 @@ class SLASH(Clusterer):
                 raise InputError(f"the data have {matrix.shape[0]} rows, but there are {len(start)} labels")
             self.embedding_ = fit_embedding(matrix, self.metric)
             self.metric_ = self.embedding_.metric
+            require_room(matrix, self.metric_, "SLASH")
             rows, usable = self.embedding_.apply(matrix)
             settings = self._settings(int(usable.sum()))
             if usable.any():

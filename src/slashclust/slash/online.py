@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from slashclust.core.labels import OUTLIER, largest_first
+from slashclust.core.validate import read_only
 from slashclust.slash.curves import corner_grid, trace
-from slashclust.slash.embedding import read_only
 from slashclust.slash.frame import fit_frame
 from slashclust.slash.index import CurveIndex, choose_landmarks, content_hashes, index_landmarks
 from slashclust.slash.linkage import jumps, linkage_levels
@@ -55,7 +55,9 @@ def insert(index: CurveIndex, batch: np.ndarray, limit: float, settings: Setting
     nearest, distances = known.astype(np.int64), np.zeros(len(points))
     nearest[fresh], distances[fresh] = index.nearest(X, points.rows[fresh])
     clusters = Clusters(within(nearest, distances, index.limits), index.limits)
-    coarser = [] if settings.linkage_distance is not None else jumps(points, curve.order, curve.gaps, settings.noise_skip)
+    coarser = (
+        [] if settings.linkage_distance is not None else jumps(points, curve.order, curve.gaps, settings.noise_skip)
+    )
     finest = min(limit, index.limits.max()) if len(index.limits) else limit
     for level in [finest, *[level for level in coarser if level > 1.5 * finest][:2]]:
         if (clusters.labels < 0).any():

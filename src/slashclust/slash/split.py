@@ -11,9 +11,9 @@ from slashclust.core.jit import kernel
 from slashclust.core.labels import relabel
 from slashclust.core.threads import parallel_map
 from slashclust.core.union_find import components, find, union
+from slashclust.core.validate import read_only
 from slashclust.slash.curves import plain_order, turned_orders
 from slashclust.slash.density import default_window, window_counts, window_neighbours
-from slashclust.slash.embedding import read_only
 from slashclust.slash.frame import fit_frame
 from slashclust.slash.merge import large_only
 from slashclust.slash.points import Points

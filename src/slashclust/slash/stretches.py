@@ -13,7 +13,7 @@ from slashclust.core.distance import squared_distance
 from slashclust.core.jit import kernel
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists, offer, pack, unpack
-from slashclust.slash.embedding import read_only
+from slashclust.core.validate import read_only
 from slashclust.slash.points import indices, pair_lengths
 
 _STRETCHES_SEARCHED = 8

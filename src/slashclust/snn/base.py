@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from slashclust.core.errors import InputError
+from slashclust.core.footprint import require_room
 from slashclust.core.progress import announce
 from slashclust.core.validate import Matrix, as_seed, whole_number
 from slashclust.estimator import Clusterer
 from slashclust.neighbors import Neighbors, Space, open_space
 from slashclust.neighbors.canopies import search_limited
 from slashclust.neighbors.graph import for_input_rows
+from slashclust.snn.links import CopyLists
 from slashclust.snn.list_length import choose_k, k_before_gap, k_within_pieces
-from slashclust.snn.thresholds import greatest_strength
+from slashclust.snn.thresholds import greatest_strength, quantile
 
 _FEW_ROWS = 100
 
@@ -30,34 +32,43 @@ class SharedNeighborClusterer(Clusterer):
 
     def _find_neighbors(
         self, X: Matrix, most: int, eps: float | None, links: float | None
-    ) -> tuple[Space, Neighbors, int]:
+    ) -> tuple[Space, Neighbors, CopyLists, int]:
         """Search, with up to `most` neighbours by default, or with a number that suits the given thresholds.
 
         Also returns the number of neighbours that those thresholds are meant for, which a small input may lack.
         """
+        require_room(X, self.metric_, "SNN", self._wanted(X.shape[0], most, eps, links))
         announce("Finding neighbours")
         space = open_space(X, self.metric_, as_seed(self.random_state))
-        count = int(space.rows.counts.sum())
+        is_unset = self.n_neighbors is eps is links is None
+        places = space.rows.counts  # that each distinct row takes up in a list
+        if is_unset and len(places) > _FEW_ROWS and places.sum() > len(places):
+            places = -(-places // int(quantile(places, 0.5)))  # or each list would hold little but copies
+        count = int(places.sum())
         available = max(count - 1, 0)
-        if self.n_neighbors is not None:
-            wanted = whole_number("n_neighbors", self.n_neighbors)
-        elif eps is None and links is None:
-            wanted = choose_k(count, most)
-        else:
-            wanted = max(choose_k(count, 20), ceil(1.25 * ((links or 0) + 1)), _k_for(eps or 0, self.weighted))
+        wanted = self._wanted(count, most, eps, links)
         if self.metric_ == "precomputed" and not isinstance(X, np.ndarray):
             wanted = self._limited_by_graph(X, wanted, available)
         self.n_neighbors_ = k = min(wanted, available)
         if k and self.candidates is not None:
-            return space, search_limited(space, k, self.candidates), wanted
-        found = space.search(max(k, 1), exact=self.exact)
-        if self.n_neighbors is eps is links is None and count > 2:
+            found = search_limited(space, k, self.candidates)
+        else:
+            found = space.search(max(k, 1), exact=self.exact)
+        if is_unset and self.candidates is None and count > 2:
             if count <= _FEW_ROWS:
                 k = k_before_gap(for_input_rows(space.rows, found, k).distances[space.rows.inverse >= 0])
             else:  # copies take up places in the lists
                 k = min(k, k_within_pieces(found) * round(count / len(space.rows)))
             self.n_neighbors_ = wanted = k
-        return space, Neighbors(found.indices[:, :k], found.distances[:, :k]), wanted
+        found = Neighbors(found.indices[:, :k], found.distances[:, :k])
+        return space, found, CopyLists.of(found, places), wanted
+
+    def _wanted(self, count: int, most: int, eps: float | None, links: float | None) -> int:
+        if self.n_neighbors is not None:
+            return whole_number("n_neighbors", self.n_neighbors)
+        if eps is None and links is None:
+            return choose_k(count, most)
+        return max(choose_k(count, 20), ceil(1.25 * ((links or 0) + 1)), _k_for(eps or 0, self.weighted))
 
     def _limited_by_graph(self, graph: Any, wanted: int, available: int) -> int:
         entries = graph.tocoo()

@@ -8,7 +8,6 @@ from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
 from slashclust.snn.base import SharedNeighborClusterer, threshold
 from slashclust.snn.grow import join_cores, numbered
-from slashclust.snn.links import CopyLists
 from slashclust.snn.trials import choose_min_shared
 
 
@@ -81,9 +80,9 @@ class JarvisPatrick(SharedNeighborClusterer):
         """Cluster the rows of `X`. `y` is ignored."""
         given = threshold("min_shared", self.min_shared)
         with using_threads(self.n_jobs):
-            space, found, wanted = self._find_neighbors(self._read_training_data(X), 20, given, None)
+            space, found, lists, wanted = self._find_neighbors(self._read_training_data(X), 20, given, None)
             announce("Linking shared neighbours")
-            links = CopyLists.of(found, space.rows.counts).links(self.weighted)
+            links = lists.links(self.weighted)
         if given is None:
             self.min_shared_: float = choose_min_shared(links, found.distances, self.weighted)
         else:

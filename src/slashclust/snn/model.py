@@ -148,9 +148,8 @@ class SNN(SharedNeighborClusterer):
         density, eps, core, noise = self._given_thresholds()
         with using_threads(self.n_jobs):
             X = self._read_training_data(X)
-            space, found, wanted = self._find_neighbors(X, 40, eps, None if density == "strength" else core)
+            space, found, lists, wanted = self._find_neighbors(X, 40, eps, None if density == "strength" else core)
             announce("Linking shared neighbours")
-            lists = CopyLists.of(found, space.rows.counts)
             links = lists.links(self.weighted)
             rule, values = self._settle(links, found.distances, wanted, density, eps, core, noise)
 
