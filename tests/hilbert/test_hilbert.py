@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import pytest
 from hilbertcurve.hilbertcurve import HilbertCurve
@@ -20,9 +22,16 @@ def test_keys_match_the_hilbertcurve_package_and_round_trip(dims, bits):
     np.testing.assert_array_equal(hilbert.decode(keys.tolist(), dims, bits), points)
 
 
-def test_consecutive_keys_are_adjacent_cells():
-    points = hilbert.decode([key.to_bytes(2) for key in range(2**12)], 4, 3).astype(int)
+@pytest.mark.parametrize(("dims", "bits"), [(1, 9), (2, 6), (3, 4), (4, 3), (13, 1), (2, 32), (7, 19), (65, 5)])
+def test_the_curve_is_a_bijection_with_unit_steps(dims, bits):
+    """Over the whole grid if it is small, and otherwise over a stretch from a random key."""
+    count = min(2**13, 2 ** (dims * bits))
+    first = random.Random(dims).randint(0, 2 ** (dims * bits) - count)
+    keys = [key.to_bytes(-(-dims * bits // 8)) for key in range(first, first + count)]
+    points = hilbert.decode(keys, dims, bits).astype(np.int64)
+    assert len(np.unique(points, axis=0)) == count and points.max() < 2**bits
     assert (np.abs(np.diff(points, axis=0)).sum(axis=1) == 1).all()
+    assert hilbert.encode(points, bits).tobytes() == b"".join(keys)
 
 
 def test_no_points():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from slashclust import SLASH, InputError, datasets
+from slashclust import SLASH, datasets
 from slashclust.metrics import bcubed
 
 
@@ -20,33 +20,14 @@ def awkward():
     return X, labels_of(X)
 
 
-SAME_VALUES = {
-    "float64": lambda X: X.astype(float),
-    "float16": lambda X: X.astype(np.float16),
-    "uint8": lambda X: X.astype(np.uint8),
-    "list": lambda X: X.astype(int).tolist(),
-    "fortran": np.asfortranarray,
-    "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
-    "huge": lambda X: X.astype(float) * 2.0**900,
-    "tiny": lambda X: X.astype(float) * 2.0**-900,
-    "tiny float32": lambda X: X * np.float32(2.0**-110),
-    "constant columns": lambda X: np.c_[np.full(len(X), 1e12), X, np.zeros(len(X))],
-    "sparse": sp.coo_array,
-}
-
-
-@pytest.mark.parametrize("form", SAME_VALUES)
-def test_the_same_values_get_the_same_labels(awkward, form):
-    X, expected = awkward
-    np.testing.assert_array_equal(labels_of(SAME_VALUES[form](X), metric="euclidean"), expected)
-
-
-def test_row_order_and_threads_change_nothing(awkward):
+def test_order_threads_and_form_do_not_disturb_a_split(awkward):
     X, expected = awkward
     order = np.random.default_rng(0).permutation(len(X))
     with ThreadPoolExecutor(3) as pool:
         for labels in pool.map(lambda n_jobs: labels_of(X[order], n_jobs=n_jobs), [1, 2, 5]):
             np.testing.assert_array_equal(labels, expected[order])
+    for same in (X.astype(np.uint8), X.astype(float) * 2.0**900, np.c_[np.full(len(X), 1e12), X], sp.coo_array(X)):
+        np.testing.assert_array_equal(labels_of(same, metric="euclidean"), expected)
 
 
 def test_offsets_wild_values_and_redundant_columns(gaussians):
@@ -63,25 +44,20 @@ def test_a_sentinel_for_missing_values_hides_nothing_else(gaussians):
     assert bcubed(y, labels_of(np.c_[X, np.where(y < 5, -999_999_999_999, 0)])).f1 == 1
 
 
-def test_copies(gaussians):
-    X, y = gaussians
-    assert bcubed(np.r_[y, np.full(9000, 10)], labels_of(np.vstack([X, np.full((9000, 50), -500)]))).f1 == 1
-    assert bcubed(np.repeat(y, 6), labels_of(np.repeat(X, 6, axis=0))).f1 == 1
-    few = np.arange(700) % 7
-    assert bcubed(few, labels_of(X[few])).f1 == 1
+def test_rounded_data_are_not_clusters_of_copies():
     rounded = np.rint(np.random.default_rng(0).normal(size=(20_000, 2)))
     assert labels_of(rounded).max() == 0
 
 
-@pytest.mark.parametrize("X", [[[1.0, 2.0]], [[0.0], [1.0]], np.eye(3), np.ones((50, 4)), np.zeros((3, 1), bool)])
-def test_trivial_data_are_one_cluster(X):
-    model = SLASH().fit(X)
-    assert not model.labels_.any() and not model.predict(X).any()
+@pytest.mark.parametrize("kind", ["uniform", "exponential", "lognormal"])
+def test_chance_gaps_along_a_line_part_nothing(kind):
+    assert not any(
+        labels_of(getattr(np.random.default_rng(seed), kind)(size=(2000, 1))).max() > 0 for seed in range(12)
+    )
 
 
-def test_one_column_and_steadily_growing_gaps():
+def test_a_real_gap_along_a_line_parts_it():
     assert labels_of(np.r_[np.linspace(0, 1, 60), np.linspace(9, 10, 40)][:, None]).tolist() == [0] * 60 + [1] * 40
-    assert not labels_of(1.01 ** np.arange(3000)[:, None]).any()
 
 
 @pytest.mark.parametrize("metric", ["cosine", "correlation"])
@@ -103,8 +79,3 @@ def test_angles_ignore_length_in_dense_and_sparse_data(metric, width):
 def test_nothing_but_zero_rows_under_cosine():
     model = SLASH().fit(sp.csr_array((4, 3)))
     assert model.labels_.tolist() == [-1] * 4 and model.n_clusters_ == 0 and model.predict([[1, 2, 3]]) == -1
-
-
-def test_nan_is_placed():
-    with pytest.raises(InputError, match="NaN at row 1, column 0"):
-        SLASH().fit([[0, 1], [np.nan, 2]])

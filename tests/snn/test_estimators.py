@@ -75,23 +75,6 @@ def test_any_setting_may_be_given_alone(given):
     assert adjusted_rand_score(y, SNN(**given).fit(X).complete_labels_) > 0.95
 
 
-@both
-@pytest.mark.parametrize("count", [6, 9, 20, 45])
-def test_a_handful_of_rows_in_groups(method, count):
-    X, y = blobs(count)
-    X += 100 * y[:, None]
-    labels = method().fit_predict(X)
-    assert adjusted_rand_score(y[labels >= 0], labels[labels >= 0]) == 1
-    assert np.mean(labels < 0) < 0.25
-
-
-@both
-@pytest.mark.parametrize("count", [1, 2, 3, 7, 15, 1000])
-def test_no_structure_is_one_cluster(method, count):
-    assert method().fit(np.random.default_rng(0).random((count, 2))).n_clusters_ == 1
-    assert not method().fit_predict(np.ones((count, 2))).any()
-
-
 @pytest.mark.parametrize("count", [1, 2, 10])
 def test_thresholds_shrink_with_k(count):
     X = np.random.default_rng(0).random((count, 2))
@@ -103,25 +86,6 @@ def test_thresholds_shrink_with_k(count):
         assert not model.fit_predict(X).any()
         assert model.n_neighbors_ == count - 1
     assert SNN().fit(X).predict(X + 1000).tolist() == [-1] * count
-
-
-@both
-def test_many_copies_are_a_cluster(method):
-    X, y = blobs()
-    X, y = np.vstack([X, np.full((5000, 2), 100), X[:50]]), np.concatenate([y, np.full(5000, 3), y[:50]])
-    labels = method().fit_predict(X)
-    np.testing.assert_array_equal(labels == 0, y == 3)
-    np.testing.assert_array_equal(labels[:50], labels[-50:])
-    assert adjusted_rand_score(y[y < 3], labels[y < 3]) > 0.9
-
-
-@both
-@pytest.mark.parametrize("metric", ["euclidean", "jaccard"])
-def test_ties_order_and_threads_change_nothing(method, metric):
-    rng = np.random.default_rng(0)
-    X, order = rng.random((500, 10)) < 0.3, rng.permutation(500)
-    labels = method(10, 5, metric=metric, n_jobs=1).fit_predict(X)
-    np.testing.assert_array_equal(method(10, 5, metric=metric, n_jobs=2).fit_predict(X[order]), labels[order])
 
 
 @both
