@@ -68,6 +68,8 @@ def test_chunks_come_back_in_order_and_errors_reach_the_caller():
     [
         ([[1, 2], [3, np.nan], [np.inf, 0]], "NaN at row 1, column 1"),
         (sp.csr_array([[0, 0], [np.inf, 0]]), "infinity at row 1, column 0"),
+        (np.ma.masked_equal([[1, 2], [3, 0]], 0), "masked value at row 1, column 1"),
+        ("rows.csv", "not the name of a file"),
         ([[1, 2], [3]], "row 1 has 1 values, but row 0 has 2"),
         (np.empty((0, 3)), "0 sample"),
         (np.arange(500.0), "Reshape your data"),

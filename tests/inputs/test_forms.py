@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 
-from slashclust import Table
+from slashclust import InputError, Table
 
 from .cases import topics, touchy
 
@@ -23,6 +23,8 @@ FORMS = {
     "backwards": lambda X: X[::-1].copy()[::-1],
     "unaligned": lambda X: np.frombuffer(b"." + X.tobytes(), X.dtype, offset=1).reshape(X.shape),
     "read-only": lambda X: np.broadcast_to(X, X.shape),
+    "matrix": lambda X: sp.csr_matrix(X).todense(),
+    "nothing masked": np.ma.masked_invalid,
     "list": lambda X: X.astype(int).tolist(),
     "times 2**900": lambda X: X.astype(float) * 2.0**900,
     "times 2**-900": lambda X: X.astype(float) * 2.0**-900,
@@ -93,6 +95,17 @@ def test_sparse_forms(result, metric, width):
         before = given.data.copy(), given.indices.copy()
         assert_array_equal(result(given, metric=metric), expected)
         assert_array_equal((given.data, given.indices), before)
+
+
+@pytest.mark.parametrize("form", [sp.csr_array, sp.csc_array])
+@pytest.mark.parametrize(
+    ("part", "place", "value"), [("indices", 5, 10**9), ("indices", 5, -1), ("indptr", 3, 10**9), ("indptr", -1, 0)]
+)
+def test_a_damaged_sparse_matrix_is_refused(cluster, form, part, place, value):
+    X = form(topics(30)[0])
+    getattr(X, part)[place] = value
+    with pytest.raises(InputError, match="damaged"):
+        cluster(X)
 
 
 def _binary(count, width):

@@ -1,6 +1,8 @@
 """Turning what the caller passed into one of the few forms that kernels take."""
 
+from copy import copy
 from numbers import Integral
+from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,14 +36,19 @@ def as_matrix(X: Any, first_row: int = 0) -> Matrix:
             "only AutoCluster's fit and predict, and knn_graph, can run on Dask; "
             "call .compute() on the data if they fit in memory"
         )
+    if isinstance(X, str | PathLike):
+        raise InputError("give the data, not the name of a file: read it first, or use the slashclust command")
     _refuse_oversized(getattr(X, "shape", ()), MOST_SPARSE_COLUMNS if sp.issparse(X) else MOST_COLUMNS)
     if sp.issparse(X):
         return _as_csr(X)
     if isinstance(X, list | tuple):
         _refuse_ragged(X)
+    if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and np.ma.is_masked(X):
+        row, column = np.argwhere(X.mask)[0]
+        raise InputError(f"a masked value at row {first_row + row}, column {column} (counting from 0)")
     try:
-        X = check_array(X, dtype="numeric", ensure_all_finite=False)
-    except ValueError as error:
+        X = check_array(np.asarray(X) if isinstance(X, np.matrix) else X, dtype="numeric", ensure_all_finite=False)
+    except (ValueError, OverflowError) as error:
         raise InputError(_one_line(error)) from None
     X = read_only(_in_kernel_form(X))
     if X.dtype.kind == "f":
@@ -110,9 +117,9 @@ def _in_kernel_form(X: np.ndarray) -> np.ndarray:
     if X.dtype == dtype and X.flags.c_contiguous and X.flags.aligned:
         return X
     require(X.size * dtype.itemsize, f"a copy of the data as rows of {dtype}")
-    copy = np.empty(X.shape, dtype)
-    map_chunks(lambda start, stop: np.copyto(copy[start:stop], X[start:stop], "unsafe"), len(X), rows_per_chunk(X))
-    return copy
+    rows = np.empty(X.shape, dtype)
+    map_chunks(lambda start, stop: np.copyto(rows[start:stop], X[start:stop], "unsafe"), len(X), rows_per_chunk(X))
+    return rows
 
 
 def _one_line(error: Exception) -> str:
@@ -143,11 +150,14 @@ def _as_csr(X: Any) -> sp.csr_array:
     if X.dtype.kind == "c":
         raise InputError("Complex data not supported")
     require(4 * X.shape[0] + X.nnz * (4 + X.dtype.itemsize), "a clean copy of the sparse matrix")
+    if X.format in ("csr", "csc", "bsr"):  # before SciPy converts them, for it trusts their indices too
+        try:
+            copy(X).check_format(full_check=True)
+        except ValueError as error:
+            raise InputError(f"the sparse matrix is damaged: {error}") from None
+        if (np.diff(X.indptr) < 0).any():
+            raise InputError("the sparse matrix is damaged: its index pointer falls")
     X = sp.csr_array(X, copy=True)
-    try:
-        X.check_format(full_check=True)
-    except ValueError as error:
-        raise InputError(f"the sparse matrix is damaged: {error}") from None
     X.sum_duplicates()
     if (bad := np.flatnonzero(~np.isfinite(X.data))).size:
         raise _non_finite(X.data[bad[0]], int(np.searchsorted(X.indptr, bad[0], "right")) - 1, X.indices[bad[0]])
