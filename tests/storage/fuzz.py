@@ -148,6 +148,8 @@ def mutated(path, paths, rng):
 
 
 def use(model, rows, rng):
+    if model.columns_ is None and hasattr(rows, "columns"):
+        return  # grafts have made it a sound model of arrays, which words do not suit
     if hasattr(model, "predict"):
         assert model.predict(rows).shape == rows.shape[:1]
     if hasattr(model, "recut") and rng.random() < 0.5:

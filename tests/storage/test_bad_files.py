@@ -14,6 +14,7 @@ from slashclust.storage import container
 from slashclust.storage.records import FORMAT_VERSION
 
 from .fuzz import CURRENT, places, read_tree
+from .specimens import data, stored_case
 
 GOOD = CURRENT / "auto-floats.model"
 
@@ -103,6 +104,23 @@ def test_an_index_out_of_range_is_named(refusal):
     tree = read_tree(GOOD)
     tree["fields"]["index_"]["fields"]["cells"]["fields"]["members"][0] = 2**30
     assert "Cells.members holds a value that is out of range" in refusal(tree=tree)
+
+
+def test_equal_rows_in_a_sparse_index_are_refused_before_it_grows():
+    path = CURRENT / "snn-shifted.model"
+    index = sc.load(path).index_.index
+    index.table.weights[:] = 0
+    with pytest.raises(sc.InputError, match="equal or empty rows"):
+        index.extended(stored_case(path)[0], 5)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_batch_of_far_rows_leaves_slash_sound(tmp_path):
+    X = np.tile(data("floats").astype(np.float32), 20)
+    model = sc.SLASH().fit(X[:60])
+    labels = model.labels_
+    model.partial_fit(X[60:] * np.float32(1e20)).save(tmp_path / "model")
+    np.testing.assert_array_equal(sc.load(tmp_path / "model").predict(X[:60]), labels)
 
 
 def test_mutated_models(tmp_path):

@@ -14,7 +14,7 @@ from slashclust.core.labels import relabel
 from slashclust.core.threads import map_chunks, using_threads
 from slashclust.core.validate import Matrix, as_matrix, as_seed, resolve_metric, whole_number
 from slashclust.neighbors import Neighbors, open_space
-from slashclust.neighbors.graph import for_input_rows
+from slashclust.neighbors.graph import copies_in_order, first_unlisted, for_input_rows
 from slashclust.neighbors.index import DenseIndex
 from slashclust.neighbors.points import as_numbers, rescore
 from slashclust.snn.links import list_copies
@@ -91,14 +91,14 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
     def transform(self, X: Any) -> sp.csr_matrix:
         """The graph from some rows to the fitted ones, of shape (n_queries, n_samples_fit_)."""
         check_is_fitted(self)
-        rows, k = self._space.rows, self._list_length()
+        k = self._list_length()
         with using_threads(self.n_jobs):
             matrix = as_matrix(X)
             validate_data(self, X, reset=False, skip_check_array=True)
             found = self._query(matrix, k)
-        copies = np.argsort(rows.inverse, kind="stable")[len(rows.inverse) - rows.counts.sum() :]
-        places, lengths = list_copies(found, np.append(0, np.cumsum(rows.counts)), k)
-        return self._graph(self._completed(relabel(places, copies.astype(np.int32)), lengths))
+        copies, starts = copies_in_order(self._space.rows)
+        places, lengths = list_copies(found, starts, k)
+        return self._graph(self._completed(relabel(places, copies), lengths))
 
     def _list_length(self) -> int:
         if self.mode not in ("distance", "connectivity"):
@@ -127,14 +127,9 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 
     def _completed(self, indices: np.ndarray, lengths: np.ndarray) -> Neighbors:
         """True distances, and short lists filled with the first rows that they lack."""
-        distances, k = self._space.true_distances(lengths), indices.shape[1]
-        short = np.flatnonzero(indices[:, -1] < 0)
-        listed = indices[short]
-        is_free = np.ones((len(short), k + 1), bool)  # rows 0 to k - 1, and a last place for all the rest
-        np.put_along_axis(is_free, np.minimum(listed, k), False, axis=1)
-        is_free &= np.cumsum(is_free, axis=1) <= (listed < 0).sum(axis=1, keepdims=True)
-        places, ranks = np.nonzero(listed < 0)
-        indices[short[places], ranks], distances[short[places], ranks] = np.nonzero(is_free)[1], _UNRELATED
+        distances, short = self._space.true_distances(lengths), np.flatnonzero(indices[:, -1] < 0)
+        places, ranks, unlisted = first_unlisted(indices[short])
+        indices[short[places], ranks], distances[short[places], ranks] = unlisted, _UNRELATED
         order = np.argsort(distances[short], axis=1, kind="stable")
         for part in indices, distances:
             part[short] = np.take_along_axis(part[short], order, axis=1)

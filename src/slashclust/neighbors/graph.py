@@ -96,27 +96,36 @@ def _fill_short_lists(found: Neighbors, length: float) -> None:
 
     def fill(start: int, stop: int) -> None:
         rows = short[start:stop]
-        listed = found.indices[rows, :k]
-        is_free = np.ones((len(rows), k + 2), bool)  # rows 0 to k, and a last place for all the rest
-        np.put_along_axis(is_free, np.minimum(np.c_[listed, rows], k + 1), False, axis=1)
-        is_free &= np.cumsum(is_free, axis=1) <= (listed < 0).sum(axis=1, keepdims=True)
-        places, ranks = np.nonzero(listed < 0)
-        found.indices[rows[places], ranks] = np.nonzero(is_free)[1]
-        found.distances[rows[places], ranks] = length
+        places, ranks, unlisted = first_unlisted(np.c_[found.indices[rows, :k], rows])
+        found.indices[rows[places], ranks], found.distances[rows[places], ranks] = unlisted, length
 
     map_chunks(fill, len(short), 4096)
+
+
+def first_unlisted(lists: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each -1 in the lists: its list, its rank, and the next lowest row that this list lacks."""
+    k = lists.shape[1]
+    is_free = np.ones((len(lists), k + 1), bool)  # rows 0 to k - 1, and a last place for all the rest
+    np.put_along_axis(is_free, np.minimum(lists, k), False, axis=1)
+    is_free &= np.cumsum(is_free, axis=1) <= (lists < 0).sum(axis=1, keepdims=True)
+    places, ranks = np.nonzero(lists < 0)
+    return places, ranks, np.nonzero(is_free)[1]
+
+
+def copies_in_order(rows: DistinctRows) -> tuple[np.ndarray, np.ndarray]:
+    """The input rows, by distinct row; and where each distinct row's copies start, and the last one's end."""
+    copies, count = rows.source, len(rows.inverse)
+    if len(rows) < count:
+        copies = np.argsort(rows.inverse, kind="stable")[count - rows.counts.sum() :]
+    return copies.astype(np.int32), np.append(0, np.cumsum(rows.counts))
 
 
 def for_input_rows(rows: DistinctRows, found: Neighbors, k: int) -> Neighbors:
     """Lists of `k` input rows for each input row, from the lists of the distinct rows."""
     count = len(rows.inverse)
-    copies = rows.source
-    if len(rows) < count:
-        copies = np.argsort(rows.inverse, kind="stable")[count - rows.counts.sum() :]
-    starts = np.append(0, np.cumsum(rows.counts))
     result = Neighbors(np.full((count, k), -1, np.int32), np.full((count, k), np.inf, np.float32))
     listed, lengths = np.ascontiguousarray(found.indices, np.int32), np.ascontiguousarray(found.distances, np.float32)
-    map_chunks(_list_copies, len(rows), 8192, copies.astype(np.int32), starts, listed, lengths, *result)
+    map_chunks(_list_copies, len(rows), 8192, *copies_in_order(rows), listed, lengths, *result)
     return result
 
 

@@ -62,6 +62,7 @@ def centred_sample(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float, 
 
 def principal_axes(sample: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Up to `count` orthonormal directions of greatest variance, greatest first; always at least one."""
+    sample = np.ldexp(sample, -np.frexp(np.abs(sample).max())[1])  # or its powers below could overflow
     if sample.shape[1] <= count + 8:
         span = np.eye(sample.shape[1], dtype=np.float32)
     else:

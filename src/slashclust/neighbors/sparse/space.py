@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from slashclust.core.errors import InputError
 from slashclust.core.labels import relabel
 from slashclust.core.rows import DistinctRows, group_by_hash, scrambled
 from slashclust.core.threads import map_chunks
@@ -47,6 +48,8 @@ class SparseIndex:
         count = old.shape[0]
         vocabulary, points, rows = _read(sp.vstack([old, self.frame.place(X)], "csr"), self.frame)
         kept = rows.inverse[:count]
+        if len(np.unique(kept[kept >= 0])) < count:  # too slow to check when a file is loaded
+            raise InputError("the model is damaged: its index holds equal or empty rows")
         rows = rows.reordered(np.append(kept, np.setdiff1d(np.arange(len(rows)), kept)))
         points, added = points.take(rows.source), np.arange(count, len(rows))
         table = points.table()
