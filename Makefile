@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-embed test-integrations test-lowest fuzz lint docs
+.PHONY: demo test test-slow test-embed test-integrations test-lowest fuzz lint docs
 
 demo: $(VENV)/.base
 	$(BIN)/slashclust demo
 
 test: $(VENV)/.test
 	$(BIN)/pytest
+
+test-slow: $(VENV)/.test
+	$(BIN)/pytest -m slow
 
 # These two are apart from `test`, because they install PyTorch. Some examples in the docs need them.
 test-integrations: $(VENV)/.test $(VENV)/.integrations
