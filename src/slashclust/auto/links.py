@@ -40,8 +40,8 @@ class Links:
 
 
 def link_count(rows: int) -> int:
-    """Fewer links in small data, where a full list would span several clusters, but not so few that chance makes gaps."""
-    return max(1, min(LINKS, rows - 1, max(4, min(rows // 4, 10), int(0.85 * rows**0.5))))
+    """Fewer links in small data, where a list would span several clusters, but not so few that chance makes gaps."""
+    return max(1, min(LINKS, rows - 1, max(4, min(rows // 4, 8), int(0.85 * rows**0.5))))
 
 
 def candidate_count(rows: int) -> int:

@@ -77,8 +77,10 @@ def seam_scores(sums: Tally, contacts: np.ndarray) -> np.ndarray:
     loss = usual_firmness - np.log(firmness / links + 0.01)
     sides = np.dot([2 / 3, 1 / 3], np.sort(np.log(density / rows), axis=0))
     valley = np.maximum(sides - np.log(border_density / links), 0) / _DENSITY_POWER
-    thin = np.maximum(thinness.sum(axis=0) / rows.sum(axis=0), 0.01)
-    allowed = _USUAL_LOSS + thin * (_LOSS_PER_THINNESS + _CONTACT_WEIGHT * np.log(contacts / _FULL_CONTACT))
+    thin = np.clip(thinness.sum(axis=0) / rows.sum(axis=0), 0.01, 1)
+    # Scatter touches everything widely, which must not make up for a valley. Only on a line is wide contact usual.
+    touch = np.log(np.minimum(contacts / _FULL_CONTACT, np.maximum(1.5, 3 * thin**3)))
+    allowed = _USUAL_LOSS + thin * (_LOSS_PER_THINNESS + _CONTACT_WEIGHT * touch)
     return allowed - loss - _VALLEY_WEIGHT * valley
 
 
