@@ -1,8 +1,8 @@
 """AutoCluster on a local Dask cluster, beside the in-memory fit.
 
-Sets from the data folder are fitted as they are, and then sorted by class in uneven chunks, some empty, and in
-ranges of a quarter of the rows; each repeat takes another seed. A generated set, such as 10000000x128, is written chunk by chunk to a temporary Zarr store, and its
-fit is timed against the in-memory fit of a million of its rows.
+Sets from the data folder are fitted as they are; then sorted by class in uneven chunks, some empty; and then in ranges
+of a quarter of the rows. Each repeat takes another seed. A generated set, such as 10000000x128, is written chunk by
+chunk to a Zarr store, and its fit is timed against the in-memory fit of a million of its rows.
 """
 
 import logging
@@ -52,10 +52,13 @@ def worker_facts(dask_worker) -> tuple[float, ...]:
     return peak / 1e6, shuffled / 1e6, (sum(value for _, value in totals) - shuffled) / 1e6, time.process_time()
 
 
-def scale(client: Client, rows: int, width: int, repeats: int) -> None:
+def scale(client: Client, rows: int, width: int, repeats: int, kept: Path | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        store = zarr.create_array(folder, shape=(rows, width), chunks=(CHUNK, width), dtype="f4", compressors=None)
-        client.gather(client.map(write_chunk, range(rows // CHUNK), store=store))
+        path = (kept or Path(folder)) / f"{rows}x{width}.zarr"
+        if not path.exists():
+            store = zarr.create_array(path, shape=(rows, width), chunks=(CHUNK, width), dtype="f4", compressors=None)
+            client.gather(client.map(write_chunk, range(rows // CHUNK), store=store))
+        store = zarr.open_array(path, mode="r")
         X, stages = da.from_zarr(store), []
         with dask.config.set({"slashclust.range-rows": 10_000}):
             AutoCluster().fit(X[:40_000])  # imports and kernels
@@ -103,6 +106,7 @@ def main() -> None:
     parser = options(__doc__, ["mnist", "clinc150", "stackoverflow"])
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--memory-limit", default="2GB")
+    parser.add_argument("--keep", type=Path, help="a folder in which generated stores are kept for later runs")
     given = parser.parse_args()
     shapes = [tuple(map(int, name.split("x"))) for name in given.sets if re.fullmatch(r"\d+x\d+", name)]
     if any(rows % CHUNK or width < RANK for rows, width in shapes):
@@ -116,7 +120,7 @@ def main() -> None:
         silence_logs=logging.ERROR,
     ) as client:
         for rows, width in shapes:
-            scale(client, rows, width, given.repeats)
+            scale(client, rows, width, given.repeats, given.keep)
         if names := [name for name in given.sets if not re.fullmatch(r"\d+x\d+", name)]:
             table = Table(
                 "ARI with seed 0 (mean of the seeds)", "Set", "In memory", "On Dask", "Sorted, uneven", "Small ranges"

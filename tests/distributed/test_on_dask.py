@@ -181,7 +181,7 @@ def test_merged_lists_are_the_nearest_of_both():
 
 def test_messages_arrive_in_the_order_of_their_senders():
     outboxes = each(lambda sender: outbox((to, sender) for to in (3, 0) if sender != 1), listed(range(4)))
-    assert exchange(outboxes, 5).gather() == [[0, 2, 3], [], [], [0, 2, 3], []]
+    assert each(list, exchange(outboxes, 5)).gather() == [[0, 2, 3], [], [], [0, 2, 3], []]
 
 
 def test_the_first_bad_value_is_named(blobs, small_ranges):

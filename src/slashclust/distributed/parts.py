@@ -32,6 +32,7 @@ class Parts:
     graph: Mapping[Any, Any]
     name: str
     count: int
+    is_fleeting: bool = False  # never stored: its task runs inside the one that uses it
 
     def split(self, width: int) -> list["Parts"]:
         """A collection for each item of tuples, so that a small item is used without loading a large one."""
@@ -84,7 +85,10 @@ def each(function: Callable[..., Any], *arguments: Any) -> Parts:
         graph |= source.graph
     count = max(source.count for source in sources)
     for part in range(count):
-        inputs = (TaskRef((source.name, part % source.count)) for source in sources)
+        inputs = (
+            graph.pop((source.name, part)) if source.is_fleeting else TaskRef((source.name, part % source.count))
+            for source in sources
+        )
         graph[name, part] = Task((name, part), _on_one_thread, function, *inputs)
     return Parts(graph, name, count)
 
@@ -149,7 +153,16 @@ def exchange(outboxes: Parts, count: int) -> Parts:
         table = dd.from_graph({}, outbox([]), unknown, outboxes.__dask_keys__(), "outbox")
         table = table.map_partitions(_sign, meta=outbox([]).assign(sender=0), enforce_metadata=False)
         table = table.set_index("receiver", divisions=list(range(count + 1))).optimize()
-    return each(_unseal, Parts({**outboxes.graph, **table.__dask_graph__()}, table.__dask_keys__()[0][0], count))
+    # Unpacked in tasks of their own, messages would pile up faster than they are used, and be spilled.
+    name, graph = table.__dask_keys__()[0][0], dict(table.__dask_graph__())
+    for part in range(count):
+        chain = [graph.pop((name, part))]
+        while len(needs := list(chain[0].dependencies)) == 1:
+            if needs[0][1:] != (part,) or not isinstance(graph.get(needs[0]), Task):
+                break
+            chain.insert(0, graph.pop(needs[0]))
+        graph[name, part] = Task((name, part), _unseal, Task.fuse(*chain))
+    return Parts({**outboxes.graph, **graph}, name, count, is_fleeting=True)
 
 
 def _sign(frame: pd.DataFrame, partition_info: dict[str, int]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Cutting a curve fitted to a sample into ranges, and sending each row to its own range and a few nearby ones."""
+"""Packing the cells of a curve fitted to a sample into ranges, and sending each row to its own and a few nearby."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
 from slashclust.core.errors import InputError
 from slashclust.core.rows import distinct_rows, row_hashes
@@ -13,6 +14,8 @@ from slashclust.core.topk import unpack
 from slashclust.core.validate import as_matrix
 from slashclust.distributed.chunks import Chunks, range_rows
 from slashclust.distributed.parts import Parts, by_receiver, each, exchange, fold, interleave, joined, outbox
+from slashclust.graph.agglomerate import agglomerate
+from slashclust.graph.weighted import Graph
 from slashclust.neighbors.cells import Cells, group_into_cells
 from slashclust.neighbors.codes import encode
 from slashclust.neighbors.curve import fit_curve
@@ -26,7 +29,7 @@ _SAMPLE_PER_RANGE = 512
 _SAMPLE_BYTES = 2**28
 _CELLS_PER_RANGE = 24
 _LEAST_CELL = 4
-_PROBES = 8
+_PROBES_PER_VISIT = 2
 _NEARLY_AS_NEAR = 2.0  # a cell is visited up to this many times the squared distance to the nearest
 _MOST_COPIES = 256  # that a row adds to its range's load: each chunk sends only its first
 
@@ -68,14 +71,14 @@ class Router:
 
     @property
     def count(self) -> int:
-        return int(self.range_of_cell[-1]) + 1
+        return int(self.range_of_cell.max()) + 1
 
     def ranges(self, X: np.ndarray) -> np.ndarray:
         """For each row, its home and then the other ranges that it visits, with -1 in unused places."""
         if self.count == 1:
             return np.zeros((len(X), 1), np.int32)
         points = self.index.points(_routed(X, self.metric))
-        return self.ranges_of_cells(_near_cells(self.cells, encode(points, self.index.frame)[0]))
+        return self.ranges_of_cells(_near_cells(self.cells, encode(points, self.index.frame)[0], self.most_visits))
 
     def ranges_of_cells(self, near: np.ndarray) -> np.ndarray:
         ranges = self.range_of_cell[near]
@@ -143,27 +146,49 @@ def _cut(router: Router, loads: np.ndarray) -> Router:
         sizes = np.bincount(cell_of)
         usual = np.flatnonzero(sizes[cell_of] >= min(_LEAST_CELL, sizes.max()))
         cells = group_into_cells(codes, usual, cell_of[usual], router.seed)
-    near = _near_cells(cells, codes)
-    cell_loads = np.bincount(near[:, 0], loads, len(cells.centres))
+    near = _near_cells(cells, codes, router.most_visits)
+    tree, homes = agglomerate(_cell_graph(near, len(cells.centres)), []), near[:, 0]
+    cell_loads = np.bincount(homes, loads, len(cells.centres))
     # Visitors count too, but who visits depends on the cuts, so those are found in a few rounds.
     for _ in range(4):
-        router = replace(router, cells=cells, range_of_cell=_even_ranges(cell_loads, near[:, 0]))
+        router = replace(router, cells=cells, range_of_cell=_pack(tree, cell_loads, homes))
         is_sent = router.ranges_of_cells(near) >= 0
-        cell_loads = np.bincount(near.ravel(), (is_sent * loads[:, None]).ravel(), len(cells.centres))
-    return replace(router, spread=float(cell_loads.sum() / loads.sum()))
+        carried = np.bincount(near.ravel(), (is_sent * loads[:, None]).ravel(), len(cells.centres))
+        cell_loads = np.maximum(cell_loads, carried)
+    return replace(router, spread=float(carried.sum() / loads.sum()))
 
 
-def _even_ranges(cell_loads: np.ndarray, homes: np.ndarray) -> np.ndarray:
-    """Runs of cells with equal loads of at most about 1. Each run is home to some sampled row."""
-    ends = np.cumsum(cell_loads)
-    ranges = ((ends - cell_loads / 2) * np.ceil(ends[-1]) / ends[-1]).astype(np.int32)
-    return np.maximum(np.searchsorted(np.unique(ranges[homes]), ranges, "right") - 1, 0).astype(np.int32)
+def _cell_graph(near: np.ndarray, count: int) -> Graph:
+    """Two cells are linked by each row that is at home in one and near the other."""
+    rows, ranks = np.nonzero(near != near[:, :1])
+    links = sp.csr_array((np.ones(len(rows)), (near[rows, 0], near[rows, ranks])), shape=(count, count))
+    links = links + links.T
+    return Graph.from_matrix(links, links.sum(axis=1) + 1)
 
 
-def _near_cells(cells: Cells, codes: np.ndarray) -> np.ndarray:
+def _pack(tree: np.ndarray, cell_loads: np.ndarray, homes: np.ndarray) -> np.ndarray:
+    """Ranges with loads of at most about 1, each home to some sampled row.
+
+    They hold whole branches of the cells' tree, because in many dimensions most rows of a cut cluster visit both sides.
+    """
+    count, children = len(cell_loads), tree[:, :2].astype(int).tolist()
+    loads, branch = cell_loads.tolist(), np.arange(2 * count - 1)
+    for first, second in children:
+        loads.append(loads[first] + loads[second])
+    for node in range(2 * count - 2, count - 1, -1):
+        if loads[node] <= 1:
+            branch[children[node - count]] = branch[node]
+    room, range_of = np.ones(count), np.zeros(len(branch), np.int32)
+    for node in sorted(np.unique(branch[homes]).tolist(), key=lambda node: -loads[node]):
+        range_of[node] = np.argmax(room >= min(loads[node], 1))
+        room[range_of[node]] -= loads[node]
+    return range_of[branch[:count]]
+
+
+def _near_cells(cells: Cells, codes: np.ndarray, visits: int) -> np.ndarray:
     """Each code's nearest cells. The nearest of all takes the place of those that are much farther."""
-    probes, alone = cells.nearest_cells(codes, _PROBES), np.arange(len(cells.centres) + 1)
-    lists = new_lists(len(codes), _PROBES)
+    probes, alone = cells.nearest_cells(codes, _PROBES_PER_VISIT * visits), np.arange(len(cells.centres) + 1)
+    lists = new_lists(len(codes), probes.shape[1])
     scan(codes, None, probes, cells.centres, alone[:-1].astype(np.int32), alone, lists)
     near, squares = unpack(lists)
     return np.where((near >= 0) & (squares <= _NEARLY_AS_NEAR * squares[:, :1]), near, near[:, :1])
