@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from slashclust.core.errors import InputError
 from slashclust.core.labels import relabel
 from slashclust.core.rows import DistinctRows, scrambled
-from slashclust.core.threads import map_chunks
+from slashclust.core.threads import map_chunks, parallel_map
 from slashclust.core.topk import empty_lists, unpack
 from slashclust.core.union_find import components
 from slashclust.core.validate import Matrix, rows_per_chunk
@@ -32,16 +32,27 @@ class _Pairs(NamedTuple):
         return _Pairs(self.firsts[chosen], self.seconds[chosen], self.lengths[chosen])
 
     def shortest(self) -> "_Pairs":
-        """Each pair once, at its least length."""
-        keys = self.firsts.astype(np.int64) << 32 | self.seconds
-        order = np.lexsort((self.lengths, keys))
-        return self.where(order[np.diff(keys[order], prepend=-1) != 0])
+        """Each pair once, at its least length. Many pairs are sorted in parts, so that Ctrl-C is heard."""
+        part_count = min(1 + len(self.firsts) // 2**19, 251)
+        parts = (self.firsts % part_count).astype(np.uint8)
+
+        def of_part(part: int) -> _Pairs:
+            pairs = self.where(np.flatnonzero(parts == part))
+            keys = pairs.firsts.astype(np.int64) << 32 | pairs.seconds
+            order = np.lexsort((pairs.lengths, keys))
+            return pairs.where(order[np.diff(keys[order], prepend=-1) != 0])
+
+        return _joined(parallel_map(of_part, range(part_count)))
 
     def lists(self, count: int, k: int) -> np.ndarray:
         lists = empty_lists(count, k)
         if k:
             keep_nearest(lists, self.firsts.astype(np.int32), self.seconds.astype(np.int32), self.lengths)
         return lists
+
+
+def _joined(parts: list[_Pairs]) -> _Pairs:
+    return _Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -161,7 +172,7 @@ def _near_pairs(X: Matrix, unit: float, rows: np.ndarray, columns: np.ndarray, k
         firsts, seconds = np.divmod(near, len(columns))
         return _Pairs((firsts + start).astype(np.int32), seconds.astype(np.int32), lengths.ravel()[near])
 
-    return _Pairs(*map(np.concatenate, zip(*map_chunks(select, len(rows), rows_per_chunk(X) // 8 + 1), strict=True)))
+    return _joined(map_chunks(select, len(rows), rows_per_chunk(X) // 8 + 1))
 
 
 def _row_hashes(X: Matrix, unit: float) -> np.ndarray:
