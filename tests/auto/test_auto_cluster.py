@@ -161,6 +161,13 @@ def test_weights_are_copies(digits):
     assert (weighted[weights == 0] >= 0).mean() > 0.95
 
 
+def test_a_graph_of_short_lists_still_gives_whole_shapes():
+    X, y = make_moons(2000, noise=0.06, random_state=0)
+    assert (
+        ari(y, AutoCluster(metric="precomputed").fit(kneighbors_graph(X, 14, mode="distance")).complete_labels_) > 0.98
+    )
+
+
 def test_takes_sparse_and_precomputed_input(digits):
     X, y = digits[0][:900], digits[1][:900]
     assert ari(y, AutoCluster().fit_predict(sp.csr_array(X))) > 0.7

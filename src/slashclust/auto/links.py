@@ -1,5 +1,6 @@
 """From neighbour lists to weighted links, and the local measures that later stages judge boundaries by."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,15 +55,10 @@ def reach_count(rows: int) -> int:
 
 def survey(lengths: np.ndarray, rows: int) -> Surroundings:
     """Measure each row's surroundings from the lengths in its list, in data of so many `rows`."""
-    radius, reach, growth = (np.empty(len(lengths), np.float32) for _ in range(3))
-    far = lengths.shape[1]
-    near = max(1, far // 2)
-    map_chunks(
-        _measure, len(lengths), _CHUNK, lengths, link_count(rows), reach_count(rows), near, radius, reach, growth
-    )
+    radius, reach, thinness = (np.empty(len(lengths), np.float32) for _ in range(3))
+    map_chunks(_measure, len(lengths), _CHUNK, lengths, link_count(rows), reach_count(rows), radius, reach, thinness)
     # Rows that differ by less than the search resolves are at length 0.
     least = reach.min(where=reach > 0, initial=max(radius.max(), np.finfo(np.float32).tiny))
-    thinness = np.clip(np.log(growth) / np.float32(np.log(max(far, 2) / near)), 0, 1.5)
     return Surroundings(np.maximum(radius, least), np.maximum(reach, least), thinness)
 
 
@@ -138,24 +134,25 @@ def _measure(
     lengths: np.ndarray,
     k: int,
     inner_k: int,
-    near: int,
     radius: np.ndarray,
     reach: np.ndarray,
-    growth: np.ndarray,
+    thinness: np.ndarray,
 ) -> None:
     for row in range(start, stop):
-        total, length, halfway = 0.0, 0.0, 0.0
+        total, length, far = 0.0, 0.0, 0
         for rank in range(lengths.shape[1]):
             if lengths[row, rank] < np.inf:  # a short list repeats its last length
-                length = lengths[row, rank]
+                length, far = lengths[row, rank], rank + 1
             total += length
             if rank + 1 == inner_k:
                 reach[row] = total / inner_k
             if rank + 1 == k:
                 radius[row] = total / k
-            if rank + 1 == near:
-                halfway = length
-        growth[row] = length / halfway if halfway > 0 else 1.0
+        # In d dimensions, twice the rows lie within 2 ** (1 / d) times the length.
+        near = far // 2
+        is_measurable = near > 0 and lengths[row, near - 1] > 0
+        growth = math.log(length / lengths[row, near - 1]) / math.log(far / near) if is_measurable else 0.0
+        thinness[row] = min(max(growth, 0.0), 1.5)
 
 
 @kernel
