@@ -5,7 +5,6 @@ of a quarter of the rows. Each repeat takes another seed. A generated set, such 
 chunk to a Zarr store, and its fit is timed against the in-memory fit of a million of its rows.
 """
 
-import logging
 import re
 import tempfile
 import time
@@ -17,11 +16,12 @@ import dask.array as da
 import numpy as np
 import psutil
 import zarr
-from distributed import Client
+from distributed import Client, get_client
 from harness import Case, Table, ari, load, measure, options
 
 from slashclust import AutoCluster
 from slashclust.core.progress import listening
+from slashclust.distributed.cluster import connected
 
 CHUNK = 100_000
 CLUSTERS, RANK = 200, 16
@@ -111,16 +111,9 @@ def main() -> None:
     shapes = [tuple(map(int, name.split("x"))) for name in given.sets if re.fullmatch(r"\d+x\d+", name)]
     if any(rows % CHUNK or width < RANK for rows, width in shapes):
         parser.error(f"a generated set needs a multiple of {CHUNK} rows, and at least {RANK} columns")
-    with Client(
-        n_workers=given.workers,
-        threads_per_worker=1,
-        memory_limit=given.memory_limit,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        silence_logs=logging.ERROR,
-    ) as client:
+    with connected(None, given.workers, given.memory_limit, has_bars=False):  # as the command starts it
         for rows, width in shapes:
-            scale(client, rows, width, given.repeats, given.keep)
+            scale(get_client(), rows, width, given.repeats, given.keep)
         if names := [name for name in given.sets if not re.fullmatch(r"\d+x\d+", name)]:
             table = Table(
                 "ARI with seed 0 (mean of the seeds)", "Set", "In memory", "On Dask", "Sorted, uneven", "Small ranges"

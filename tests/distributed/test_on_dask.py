@@ -18,7 +18,7 @@ from slashclust.distributed.chunks import as_parts, open_chunks
 from slashclust.distributed.lists import ID_BITS
 from slashclust.distributed.merge import merge_lists
 from slashclust.distributed.parts import each, exchange, listed, outbox
-from slashclust.distributed.regions import build_regions
+from slashclust.distributed.regions import build_regions, fold_residents, region_graph, residents_only
 from slashclust.neighbors import Neighbors
 
 
@@ -47,8 +47,12 @@ def test_ranges_together_hold_the_in_memory_graph(small_ranges, monkeypatch):
     weights = as_parts(da.from_array(masses), chunks.bounds)
     router, _ = ranges.fit_router(chunks, weights, "euclidean", 0, links.CANDIDATES, 8)
     regions, _ = build_regions(chunks, router, weights)
-    ids = each(lambda rows: rows.keys % 2**ID_BITS, regions.rows)
-    (spread,) = cut.add_graphs(each(cut.contract_region, regions.links, regions.rows, ids), len(X))
+
+    def links_by_id(region_links, rows):
+        own = residents_only(region_graph(region_links, rows), rows.own)
+        return cut.summed_links(fold_residents(own, np.arange(rows.own)), rows.keys % 2**ID_BITS)
+
+    spread = cut.add_graphs(each(links_by_id, regions.links, regions.rows), len(X))
     assert router.count > 2
     assert abs(spread.matrix() - graph.matrix()).sum() < 0.001 * graph.weights.sum()
 

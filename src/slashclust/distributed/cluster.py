@@ -50,8 +50,16 @@ def _local(workers: int | None, memory_limit: str | None) -> Iterator[LocalClust
     workers = workers or max(1, min(os.cpu_count() or 1, MEMORY_LIMIT // (limit or _AMPLE_MEMORY)))
     limit = limit or max(_LEAST_MEMORY, MEMORY_LIMIT // workers)
     share = min(1, (limit - _IDLE_MEMORY) / (_AMPLE_MEMORY - _IDLE_MEMORY))
+    settings = {
+        "slashclust.memory-share": share,
+        "distributed.p2p.comm.buffer": limit // 16,  # Dask's gigabyte cannot be spilled
+        # As Dask sets it, glibc maps fresh pages for every temporary array, which takes a sixth of a fit's time.
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**25,
+        "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**23,
+        "distributed.nanny.pre-spawn-environ.GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    }
     with (
-        dask.config.set({"slashclust.memory-share": share, "distributed.p2p.comm.buffer": limit // 16}),
+        dask.config.set(settings),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,

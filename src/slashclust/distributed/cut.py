@@ -13,7 +13,7 @@ from slashclust.auto.seams import Tally, join_seams, pool_borders, sum_by, tally
 from slashclust.core.progress import announce
 from slashclust.distributed.halo import with_ghosts
 from slashclust.distributed.parts import Parts, each, joined, keep, listed
-from slashclust.distributed.regions import Regions, Rows, region_graph, residents_only
+from slashclust.distributed.regions import Folded, Regions, Rows, fold_residents, region_graph, residents_only
 from slashclust.graph.moves import move_nodes
 from slashclust.graph.weighted import Graph, contract
 
@@ -33,14 +33,18 @@ def cut_regions(regions: Regions) -> Cut:
     links, rows, exports, groups = regions.links, regions.rows, regions.exports, regions.groups
     offsets = np.cumsum([0, *each(_label_count, groups).gather()]).tolist()
     (groups,) = keep(with_ghosts(exports, each(np.add, groups, listed(offsets[:-1]))))
-    (contracted,) = add_graphs(each(contract_region, links, rows, groups), offsets[-1])
+    contracted = add_graphs(each(summed_links, regions.folded, groups), offsets[-1])
 
     announce("Clustering")
     rivals, fine = choose_scales(contracted)
     totals = [np.bincount(scale.labels, contracted.volumes) for scale in rivals]
-    (polished,) = keep(with_ghosts(exports, each(_polish, links, rows, groups, rivals, totals)))
-    graphs = add_graphs(each(contract_region, links, rows, polished), *map(len, totals))
-    best = int(np.argmax([measure(graph, np.arange(len(graph)), 0).score for graph in graphs]))
+    polished, *folded = each(_polish, links, rows, groups, rivals, totals).split(1 + len(rivals))
+    polished, *folded = keep(with_ghosts(exports, polished), *folded)
+    scores = []
+    for rival, scale in enumerate(rivals):
+        graph = add_graphs(each(summed_links, folded[rival], each(np.take, polished, rival, 1)), len(totals[rival]))
+        scores.append(measure(graph, np.arange(len(graph)), scale.resolution).score)
+    best = int(np.argmax(scores))
     sums, pairs = keep(*each(_tally, links, rows, polished, best, groups, fine.labels).split(2))
     pieces, total = _add_tallies(sums.gather())
     clusters = join_seams(total)
@@ -51,34 +55,31 @@ def cut_regions(regions: Regions) -> Cut:
     return Cut(leaves, leaf_pieces, clusters[leaf_pieces], np.bincount(clusters, total.clusters[:, 0]))
 
 
-def add_graphs(contracted: Parts, *counts: int) -> list[Graph]:
-    """Whole graphs of so many nodes, from what `contract_region` gave for every region."""
-    parts, graphs = contracted.gather(), []
-    for column, count in enumerate(counts):
-        firsts, seconds, weights, nodes, volumes = joined([part[column] for part in parts])
-        links = sp.csr_array((weights, (firsts, seconds)), shape=(count, count))
-        graphs.append(Graph.from_matrix(links, np.bincount(nodes + 1, volumes, count + 1)[1:]))
-    return graphs
+def add_graphs(sums: Parts, count: int) -> Graph:
+    """The whole graph of `count` nodes, from the `summed_links` of every region."""
+    firsts, seconds, weights, nodes, volumes = joined(sums.gather())
+    links = sp.csr_array((weights, (firsts, seconds)), shape=(count, count))
+    return Graph.from_matrix(links, np.bincount(nodes + 1, volumes, count + 1)[1:])
 
 
-def contract_region(links: Links, rows: Rows, labels: np.ndarray) -> list[tuple[np.ndarray, ...]]:
-    """The residents' links and volumes, summed by each column of `labels`. Label -1 is left out."""
-    whole, parts = residents_only(region_graph(links, rows), rows.own), list[tuple[np.ndarray, ...]]()
-    for column in labels.reshape(len(labels), -1).T:
-        nodes, local = np.unique(column.astype(np.int32), return_inverse=True)
-        graph = contract(whole, local.astype(np.int32))
-        firsts, seconds = np.repeat(nodes, np.diff(graph.starts)), nodes[graph.targets]
-        is_kept = (firsts >= 0) & (seconds >= 0)
-        parts.append((firsts[is_kept], seconds[is_kept], graph.weights[is_kept], nodes, graph.volumes))
-    return parts
+def summed_links(folded: Folded, labels: np.ndarray) -> tuple[np.ndarray, ...]:
+    """A region's links and volumes, summed by the `labels` of its residents and ghosts. Label -1 is left out."""
+    nodes, local = np.unique(labels[folded.members].astype(np.int32), return_inverse=True)
+    graph = contract(folded.graph, local.astype(np.int32))
+    firsts, seconds = np.repeat(nodes, np.diff(graph.starts)), nodes[graph.targets]
+    is_kept = (firsts >= 0) & (seconds >= 0)
+    return firsts[is_kept], seconds[is_kept], graph.weights[is_kept], nodes, graph.volumes
 
 
 def _label_count(labels: np.ndarray) -> int:
     return int(labels.max()) + 1
 
 
-def _polish(links: Links, rows: Rows, groups: np.ndarray, rivals: list[Scale], totals: list[np.ndarray]) -> np.ndarray:
-    """A column of labels for each rival. An unlinked node in each cluster carries its volume in other ranges."""
+def _polish(links: Links, rows: Rows, groups: np.ndarray, rivals: list[Scale], totals: list[np.ndarray]) -> tuple:
+    """A column of labels for each rival, and then the region folded to each.
+
+    An unlinked node in each cluster carries the volume that it has in other ranges.
+    """
     graph, columns = residents_only(region_graph(links, rows), rows.own), []
     for scale, volumes in zip(rivals, totals, strict=True):
         labels = scale.labels[groups]
@@ -87,7 +88,7 @@ def _polish(links: Links, rows: Rows, groups: np.ndarray, rivals: list[Scale], t
         whole = Graph(starts, graph.targets, graph.weights, np.append(graph.volumes, elsewhere))
         labels = np.append(labels, np.arange(len(volumes)))
         columns.append(move_nodes(whole, labels, scale.resolution, POLISH_SWEEPS)[: rows.own])
-    return np.column_stack(columns)
+    return np.column_stack(columns), *(fold_residents(graph, labels) for labels in columns)
 
 
 def _tally(

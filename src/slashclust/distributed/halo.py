@@ -3,8 +3,7 @@
 A range numbers its residents first and its ghosts after them, so the in-memory stages run on it unchanged.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -35,26 +34,21 @@ def settle_exports(residents: Residents, listing: Exports, requests: list[tuple[
     return exports
 
 
-def _take(rows: np.ndarray, values: Sequence[np.ndarray]) -> list[np.ndarray]:
-    return [array[rows] for array in values]
+def ghost_values(exports: Parts, values: Parts) -> Parts:
+    """For each range, a list of its ghosts' values from each of their homes. The values are an array or a tuple."""
+    return exchange(each(_export, exports, values), exports.count)
 
 
-def ghost_values(exports: Parts, values: Parts, take: Callable[[np.ndarray, Any], Any] = _take) -> Parts:
-    """For each range, a list of what `take` gives for its ghosts at each of their homes."""
-    return exchange(each(_export, exports, values, take), exports.count)
+def _export(exports: Exports, values: np.ndarray | tuple[np.ndarray, ...]) -> pd.DataFrame:
+    def take(rows: np.ndarray) -> np.ndarray | list[np.ndarray]:
+        return [array[rows] for array in values] if isinstance(values, tuple) else values[rows]
 
-
-def _export(exports: Exports, values: Any, take: Callable[[np.ndarray, Any], Any]) -> pd.DataFrame:
-    return outbox((receiver, take(rows, values)) for receiver, rows in exports.items())
+    return outbox((receiver, take(rows)) for receiver, rows in exports.items())
 
 
 def with_ghosts(exports: Parts, labels: Parts) -> Parts:
     """An array for the residents of each range, extended to its ghosts."""
-    return each(_extend, labels, ghost_values(exports, labels, _take_labels))
-
-
-def _take_labels(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return labels[rows]
+    return each(_extend, labels, ghost_values(exports, labels))
 
 
 def _extend(own: np.ndarray, ghosts: list[np.ndarray]) -> np.ndarray:

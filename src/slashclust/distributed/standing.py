@@ -12,12 +12,12 @@ from slashclust.auto.structure import VOTERS, Standing, best_rows, flag_outliers
 from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.progress import announce
 from slashclust.distributed.chunks import Chunks, range_rows
-from slashclust.distributed.cut import Cut, add_graphs, contract_region
+from slashclust.distributed.cut import Cut, add_graphs, summed_links
 from slashclust.distributed.halo import with_ghosts
 from slashclust.distributed.lists import ID_BITS, Residents
 from slashclust.distributed.parts import Parts, by_receiver, each, exchange, joined, keep, listed, outbox
 from slashclust.distributed.ranges import Router
-from slashclust.distributed.regions import Regions, Rows, Ties
+from slashclust.distributed.regions import Folded, Regions, Rows, Ties, region_graph, residents_only
 from slashclust.graph.weighted import Graph
 from slashclust.neighbors import Neighbors, open_space
 
@@ -67,7 +67,7 @@ def place_rows(chunks: Chunks, regions: Regions, cut: Cut, stand_ins: Parts, rou
     stood = each(_stand, regions.residents, regions.links, rows, leaves, rates, centres, numbers, chunks.bounds)
     graphs, outboxes = stood.split(2)
     graphs, placed = keep(graphs, each(_arrange, exchange(outboxes, chunks.blocks.count), chunks.starts(), stand_ins))
-    (graph,) = add_graphs(graphs, len(alive))
+    graph = add_graphs(graphs, len(alive))
     masses, pieces = np.bincount(local, masses), cut.pieces[alive]
     return LeafFacts(graph, masses, pieces, clusters, centres, medians[clusters], fences[clusters]), placed
 
@@ -135,7 +135,7 @@ def _stand(
     centres: np.ndarray,
     number: int,
     bounds: np.ndarray,
-) -> tuple[list[tuple[np.ndarray, ...]], pd.DataFrame]:
+) -> tuple[tuple[np.ndarray, ...], pd.DataFrame]:
     """The links between leaves, once outliers have followed theirs to one; and the residents' standing."""
     own, first_ids = rows.own, residents.keys % 2**ID_BITS
     hosts = follow_lists(Neighbors(links.neighbors, links.weights), leaves.astype(np.int32))
@@ -151,7 +151,8 @@ def _stand(
     for chunk, sent in by_receiver(np.searchsorted(bounds, residents.ids, "right") - 1):
         ids, row = residents.ids[sent], residents.row_of_id[sent]
         messages[chunk] = ids, kept[row] * (ids == first_ids[row]), *(values[row] for values in standing)
-    return contract_region(links, rows, hosts), outbox(messages.items())
+    graph = residents_only(region_graph(links, rows), own)
+    return summed_links(Folded(graph, np.arange(len(graph))), hosts), outbox(messages.items())
 
 
 def _arrange(messages: list[tuple[np.ndarray, ...]], start: int, stand_ins: np.ndarray) -> Placed:
