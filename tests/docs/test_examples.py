@@ -75,10 +75,12 @@ def test_a_page_names_only_what_exists(page):
     text = page.read_text(encoding="utf-8")
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
     targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", BLOCK.sub("", text))
     scripts = re.findall(r"\b(?:benchmarks|examples|tests)/[\w/]+\.\w+", text)
 
     assert {extra for listed in re.findall(r'"\.\[(.+?)\]"', text) for extra in listed.split(",")} <= set(extras)
     assert set(re.findall(r"(?:^|`)make ([\w-]+)(?:`|$|  #)", text, re.MULTILINE)) <= set(targets)
+    assert [link for link in links if not (page.parent / link).exists()] == []
     assert [script for script in scripts if not (ROOT / script).exists()] == []
     assert all(language for language, _, _ in blocks(page)), "a block without a language would never be run"
 
