@@ -20,8 +20,17 @@ _RANGE_BYTES = 120e6  # a task's peak is about three times this
 
 def range_rows(width: int, k: int = CANDIDATES) -> int:
     """How many rows one task works on. It does not depend on the workers, so neither do the labels."""
-    usual = _RANGE_BYTES * dask.config.get("slashclust.memory-share", 1) / (4 * width + 12 * max(k, CANDIDATES))
+    usual = _usual_rows(width, k) * dask.config.get("slashclust.memory-share", 1)
     return max(int(dask.config.get("slashclust.range-rows", usual)), 8 * k)
+
+
+def model_rows(width: int) -> float:
+    """About how many rows a model keeps. Larger ranges do not add to what the driver holds."""
+    return min(range_rows(width), _usual_rows(width, CANDIDATES))
+
+
+def _usual_rows(width: int, k: int) -> float:
+    return _RANGE_BYTES / (4 * width + 12 * max(k, CANDIDATES))
 
 
 @dataclass(frozen=True)

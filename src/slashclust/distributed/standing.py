@@ -11,7 +11,7 @@ from slashclust.auto.stream import follow_lists
 from slashclust.auto.structure import VOTERS, Standing, best_rows, flag_outliers
 from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.progress import announce
-from slashclust.distributed.chunks import Chunks, range_rows
+from slashclust.distributed.chunks import Chunks, model_rows
 from slashclust.distributed.cut import Cut, add_graphs, summed_links
 from slashclust.distributed.halo import with_ghosts
 from slashclust.distributed.lists import ID_BITS, Residents
@@ -48,7 +48,7 @@ def place_rows(chunks: Chunks, regions: Regions, cut: Cut, stand_ins: Parts, rou
     """The leaves that hold more than outliers, and a `Placed` for each chunk."""
     announce("Finding outliers")
     ties, rows, numbers = regions.ties, regions.rows, listed(range(router.count))
-    share = range_rows(chunks.width) / cut.sizes.sum()
+    share = model_rows(chunks.width) / cut.sizes.sum()
     rates = np.clip(_JUDGED_PER_CLUSTER / cut.sizes, min(share, 1), 1)
     judged = each(_judge, ties, rows, with_ghosts(regions.exports, cut.leaves), cut.clusters, rates, numbers).gather()
     clusters, radius, beside, masses, nearest, ids = joined(judged)
