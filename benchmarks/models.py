@@ -87,7 +87,6 @@ def _feed(make, verb: str, parts: list):
 
 def bertopic(settings: Namespace) -> None:
     """BERTopic on banking77's stored embeddings. The time is that of its reduction and clustering steps."""
-    sys.path.pop(0)  # or kernels.py here would hide the package of that name, which BERTopic's imports look for
     import polars as pl
     from bertopic import BERTopic
     from bertopic.dimensionality import BaseDimensionalityReduction

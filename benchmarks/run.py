@@ -16,7 +16,7 @@ from pathlib import Path
 import harness
 from against_peers import command, fits, knn, million, predict, startup
 from contenders import METHODS
-from kernels import kernels
+from inner_loops import kernels
 from llvmlite.binding import get_host_cpu_name
 from sweeps import scaling, sizes, threads, widths
 
