@@ -103,7 +103,7 @@ def test_offset_and_scale_keep_the_clusters(cluster, shape, move):
     assert_found(y, cluster(MOVES[move](X)))
 
 
-@pytest.mark.parametrize("move", [name for name in MOVES if "offset" not in name and name not in ("huge", "subnormal")])
+@pytest.mark.parametrize("move", [name for name in MOVES if "offset" not in name])
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 @pytest.mark.parametrize("metric", ["cosine", "correlation"])
 def test_scale_keeps_the_clusters_by_angle(cluster, metric, form, move):

@@ -11,9 +11,8 @@ from dask.task_spec import Alias
 from slashclust.auto.links import CANDIDATES
 from slashclust.core.errors import InputError
 from slashclust.core.rows import column_ranges
-from slashclust.core.validate import as_matrix
+from slashclust.core.validate import as_matrix, as_numbers
 from slashclust.distributed.parts import Parts, each, listed, unique_name
-from slashclust.neighbors.points import as_numbers
 
 _RANGE_BYTES = 120e6  # a task's peak is about three times this
 

@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from slashclust.core.errors import InputError
 from slashclust.core.rows import distinct_rows, row_hashes
 from slashclust.core.topk import unpack
-from slashclust.core.validate import as_matrix
+from slashclust.core.validate import as_matrix, as_numbers
 from slashclust.distributed.chunks import Chunks, range_rows
 from slashclust.distributed.parts import Parts, by_receiver, each, exchange, fold, interleave, joined, outbox
 from slashclust.graph.agglomerate import agglomerate
@@ -21,7 +21,6 @@ from slashclust.neighbors.codes import encode
 from slashclust.neighbors.curve import fit_curve
 from slashclust.neighbors.dense import DenseSpace
 from slashclust.neighbors.index import DenseIndex
-from slashclust.neighbors.points import as_numbers
 from slashclust.neighbors.scan import new_lists, scan
 
 _LEAST_SAMPLE = 8192

@@ -8,12 +8,13 @@ import numpy as np
 from slashclust.core.rows import column_ranges, distinct_rows, row_hashes
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import unpack
+from slashclust.core.validate import as_numbers
 from slashclust.neighbors.approximate import search_cells
 from slashclust.neighbors.cells import CELL_SIZE, fit_cells, group_into_cells
 from slashclust.neighbors.codes import MOST_BYTES, Frame, byte_frame, code_lengths, encode, float_frame, take_rows
 from slashclust.neighbors.exact import exhaustive_search, tree_search
 from slashclust.neighbors.index import DenseIndex, RowFinder
-from slashclust.neighbors.points import Points, as_numbers, natural_scale, rescore_rows, scaled_points, unit_points
+from slashclust.neighbors.points import Points, natural_scale, rescore_rows, scaled_points, unit_points
 from slashclust.neighbors.scan import scan_all
 from slashclust.neighbors.sharpen import sharpen
 from slashclust.neighbors.space import Neighbors, no_neighbors

@@ -8,10 +8,10 @@ from slashclust.core.errors import InputError
 from slashclust.core.rows import distinct_rows, row_hashes
 from slashclust.core.threads import map_chunks, thread_count
 from slashclust.core.topk import unpack
-from slashclust.core.validate import Matrix, rows_per_chunk
+from slashclust.core.validate import Matrix, as_numbers, rows_per_chunk
 from slashclust.neighbors.cells import Cells, group_into_cells, probes_for
 from slashclust.neighbors.codes import Frame, code_lengths, coordinates, encode, reframe
-from slashclust.neighbors.points import LONGEST, Points, as_numbers, rescore, scaled_points, unit_points
+from slashclust.neighbors.points import LONGEST, Points, rescore, scaled_points, unit_points
 from slashclust.neighbors.scan import scan_all
 from slashclust.neighbors.space import Extension, Neighbors, no_neighbors
 from slashclust.neighbors.survey import BLURRED_SHARE, JUDGED, QUERY, Survey, blur

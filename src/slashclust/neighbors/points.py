@@ -7,7 +7,7 @@ import numpy as np
 from slashclust.core.jit import kernel, summing_kernel
 from slashclust.core.simd import insert_sorted, prefetch
 from slashclust.core.threads import map_chunks
-from slashclust.core.validate import rows_per_chunk
+from slashclust.core.validate import read_only, rows_per_chunk
 from slashclust.neighbors.space import Neighbors
 
 LONGEST = float(np.finfo(np.float32).max)
@@ -34,10 +34,6 @@ class Points(NamedTuple):
         return values
 
 
-def as_numbers(X: np.ndarray) -> np.ndarray:
-    return X.view(np.uint8) if X.dtype == np.bool_ else X
-
-
 def scaled_points(X: np.ndarray, scale: float) -> Points:
     return Points(X, np.array([[0.0, scale]]), np.arange(len(X)))
 
@@ -56,6 +52,10 @@ def unit_points(X: np.ndarray, metric: str) -> tuple[Points, np.ndarray, np.ndar
         return work
 
     work = np.array(map_chunks(measure, len(X), rows_per_chunk(X)))
+    if len(extreme := np.flatnonzero(affine[:, 1] < 0)):  # no float could scale these, so a copy holds them rescaled
+        X = X.copy()
+        X[extreme] = np.ldexp(X[extreme], -np.frexp(np.abs(X[extreme]).max(axis=1, keepdims=True))[1])
+        return unit_points(read_only(X), metric)
     return Points(X, affine, np.arange(len(X))), work[:, 1].min(axis=0), work[:, 2].max(axis=0)
 
 
@@ -106,13 +106,15 @@ def _unit_affine(values: np.ndarray, centred: bool) -> tuple[float, float]:
     size = shift = squares = 0.0
     for column in range(len(values)):
         size += abs(values[column])
-    if size < 1e-300:
+    if size == 0:
         return 0.0, 0.0
+    if size < 1e-280 or size > 1e280:
+        return 0.0, -1.0  # out of range
     if centred:
         for column in range(len(values)):
             shift += values[column] - values[0]  # exactly 0 for a constant row
         shift = values[0] + shift / len(values)
-    shrink = 1 / min(size, 1e308)  # keeps the squares in range
+    shrink = 1 / size  # keeps the squares in range
     for column in range(len(values)):
         value = (values[column] - shift) * shrink
         squares += value * value
