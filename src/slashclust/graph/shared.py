@@ -9,7 +9,6 @@ from slashclust.core.jit import inner, kernel
 from slashclust.core.simd import prefetch
 from slashclust.core.threads import map_chunks
 
-_OWNER = 1 << 44  # the weight of a list's own row: above any strength, so one sum also tells whether a pair is mutual
 _ALL, _LINKS, _NEW = range(3)  # which entries are compared: all, the mutual ones, or those of other rows' lists
 
 
@@ -78,16 +77,13 @@ def _compare(lists: np.ndarray, indices: np.ndarray, weighted: bool, mode: int) 
     lists, indices = (np.require(rows, np.int32, ["C", "W"]) for rows in (lists, indices))
     count, k = indices.shape
     strengths, mutual = np.full(lists.shape, -1 if mode == _LINKS else 0, np.float32), np.zeros(lists.shape, bool)
-    weights = np.append(np.arange(k, 0, -1) if weighted else np.ones(k, np.int64), _OWNER)
-    # With about k * k slots most hashes place a list without a collision, so a look-up needs no probing.
-    bits = min(2 * (k + 1) ** 2 + 1024, count + 1).bit_length()
-    first_multiplier = 1 << (32 - bits) if count < 1 << bits else 0x9E3779B1  # a slot for every row cannot collide
+    weights = np.arange(k, 0, -1) if weighted else np.ones(k, np.int64)
 
     def compare(start: int, stop: int) -> None:
-        table = first_multiplier, 32 - bits, np.full(1 << bits, -1, np.int32), np.zeros(1 << bits, np.int64)
-        _compare_lists(start, stop, lists, indices, mode, weights, int(not weighted), *table, strengths, mutual)
+        table = np.zeros(count + 1, np.uint16)
+        _compare_lists(start, stop, lists, indices, mode, weights, int(not weighted), table, strengths, mutual)
 
-    map_chunks(compare, len(lists), max(16, 2**21 // (k * k + 1)))
+    map_chunks(compare, len(lists), max(16, max(2**21, count) // (k * k + 1)))  # enough work to repay each table
     return strengths, mutual
 
 
@@ -107,16 +103,11 @@ def _checked_lists(lists: np.ndarray) -> np.ndarray:
 
 
 @inner
-def _slot(row: int, multiplier: int, shift: int) -> np.uint32:
-    return np.uint32(np.uint32(row * multiplier) >> shift)
-
-
-@inner
 def _rank_in(indices: np.ndarray, owner: int, row: int) -> int:
     """The place of `row` in the owner's list, or -1."""
     found = np.int32(0)
     for place in range(indices.shape[1]):
-        found |= np.int32(place + 1) if indices[owner, place] == np.int32(row) else np.int32(0)
+        found = max(found, np.int32(place + 1) if indices[owner, place] == np.int32(row) else np.int32(0))
     return int(found) - 1
 
 
@@ -129,43 +120,32 @@ def _compare_lists(
     mode: int,
     weights: np.ndarray,
     link_bonus: int,
-    first_multiplier: int,
-    shift: int,
-    keys: np.ndarray,
-    values: np.ndarray,
+    table: np.ndarray,
     strengths: np.ndarray,
     mutual: np.ndarray,
 ) -> None:
+    """`table[member + 1]` is the weight of `member` in the current row's list, and 0 for all others and for -1."""
     k = indices.shape[1]
     for row in range(start, stop):
-        multiplier = first_multiplier
-        while True:
-            collided = False
-            for place in range(k + (mode == _ALL)):
-                member = lists[row, place] if place < k else row
-                if member >= 0:
-                    for ahead in range(0, k, 16):
-                        prefetch(indices, member * k + ahead)
-                    slot = _slot(member, multiplier, shift)
-                    collided |= (keys[slot] >= 0) & (keys[slot] != member)
-                    keys[slot], values[slot] = member, weights[place]
-            for place in range(0 if collided else k):
-                other = lists[row, place]
-                # A link is measured once, from its lower row, and written to both lists.
-                back = (_rank_in(indices, other, row) if other > row else -1) if mode == _LINKS else other
-                if back >= 0:
-                    total = 0
-                    for rank in range(k):
-                        member = indices[other, rank]
-                        slot = _slot(member, multiplier, shift)
-                        total += (keys[slot] == member) * values[slot] * weights[rank]
-                    if mode == _LINKS:
-                        strengths[row, place] = strengths[other, back] = total + link_bonus
-                    else:
-                        strengths[row, place], mutual[row, place] = total & (_OWNER - 1), total >= _OWNER
-            for place in range(k + 1):
-                slot = _slot(lists[row, place] if place < k else row, multiplier, shift)
-                keys[slot], values[slot] = -1, 0
-            if not collided:
-                break
-            multiplier = (multiplier * 1664525 + 1013904222) & 0xFFFFFFFF
+        for place in range(k):
+            member = lists[row, place]
+            if member >= 0:
+                for ahead in range(0, k, 16):
+                    prefetch(indices, member * k + ahead)
+                table[np.uint32(member + 1)] = weights[place]
+        for place in range(k):
+            other = lists[row, place]
+            # A mutual link is measured once, from its lower row, and written to both lists.
+            if other < 0 or (mode == _LINKS and other < row):
+                continue
+            back = -1 if mode == _NEW else _rank_in(indices, other, row)
+            if other < row if back >= 0 else mode == _LINKS:
+                continue
+            total = link_bonus if mode == _LINKS else 0
+            for rank in range(k):
+                total += table[np.uint32(indices[np.uint32(other), rank] + 1)] * weights[rank]
+            strengths[row, place] = total
+            if back >= 0:
+                strengths[other, back], mutual[other, back], mutual[row, place] = total, True, True
+        for place in range(k):
+            table[np.uint32(lists[row, place] + 1)] = 0
