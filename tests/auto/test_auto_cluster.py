@@ -49,6 +49,15 @@ def test_finds_clear_clusters_of_any_shape_and_size(data):
     assert ari(data[1], AutoCluster().fit(data[0]).complete_labels_) > 0.98
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_finds_touching_classes_of_fewer_rows_than_a_row_has_links(seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(1000) // 10
+    families, members = rng.normal(size=(4, 40)), rng.normal(size=(100, 40))
+    X = 0.7 * families[y % 4] + members[y] + 0.8 * rng.normal(size=(1000, 40))
+    assert ari(y, AutoCluster().fit(X).complete_labels_) > 0.9
+
+
 @pytest.mark.parametrize("shape", [(2000, 2), (2000, 5), (2000, 50), (100, 100)])
 @pytest.mark.parametrize("kind", ["normal", "uniform"])
 def test_invents_no_clusters(shape, kind):

@@ -27,8 +27,10 @@ def fit(X, chunks=1000, sample_weight=None, **options):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_one_range_gives_the_in_memory_fit(metric):
-    X = load_digits().data.astype(np.float32)
+@pytest.mark.parametrize("copies", [1, 3], ids=["on the driver", "on the workers"])
+def test_one_range_gives_the_in_memory_fit(metric, copies):
+    X = np.tile(load_digits().data, (copies, 1))
+    X = (X + np.random.default_rng(0).integers(5, size=X.shape)).astype(np.float32)
     local, spread = sc.AutoCluster(metric).fit(X), fit(X, 400, metric=metric)
     assert np.array_equal(spread.labels_.compute(), local.labels_)
     assert np.allclose(spread.probabilities_, local.probabilities_)

@@ -8,6 +8,7 @@ from slashclust.auto.links import Links, Surroundings
 from slashclust.auto.outliers import cluster_fences, fences
 from slashclust.auto.scales import choose_scales, polish, small_groups
 from slashclust.auto.seams import join_seams, tally
+from slashclust.auto.tight import SMALL_DATA, tight_scales
 from slashclust.core.labels import intersect
 from slashclust.graph.weighted import Graph, contract
 
@@ -25,8 +26,11 @@ class Partition(NamedTuple):
 def partition(links: Links, graph: Graph, around: Surroundings, masses: np.ndarray) -> Partition:
     """Choose a scale, polish its boundaries row by row, and close those that are only seams."""
     groups = small_groups(graph)
-    rivals, fine = choose_scales(contract(graph, groups))
-    pieces = max((polish(graph, groups, scale) for scale in rivals), key=lambda scale: scale.score).labels
+    rivals, finer, fine = choose_scales(contract(graph, groups))
+    rivals = [polish(graph, groups, scale) for scale in rivals]
+    if len(graph) <= SMALL_DATA:
+        rivals += tight_scales(rivals, finer, groups, graph, links, float(np.median(around.thinness)))
+    pieces = max(rivals, key=lambda scale: scale.score).labels
     sums = tally(links, pieces, sparsity(np.log(around.radius), links, around, masses), around.thinness)
     clusters = join_seams(sums)[pieces]
     limits = cluster_fences(clusters, np.log(around.radius), clusters[links.densest], masses)

@@ -41,11 +41,18 @@ def small_groups(graph: Graph) -> np.ndarray:
     return move_nodes(graph, None, max(len(graph) / 300, min(len(graph) / 3, 100)))
 
 
-def choose_scales(graph: Graph) -> tuple[list[Scale], Scale]:
-    """The rivals for the best scale of a graph of groups, coarser first, and a fine scale for the tree's leaves.
+class Choice(NamedTuple):
+    """Scales of a graph of groups.
 
-    Groups straddle boundaries, which tells most against the finer of two scales, so the next finer one is a rival too.
+    Groups straddle boundaries, which tells most against the finer of two scales, so the best has the next as a rival.
     """
+
+    rivals: list[Scale]  # coarser first
+    finer: list[Scale]
+    leaves: Scale  # for the tree
+
+
+def choose_scales(graph: Graph) -> Choice:
     scales: list[Scale] = []
     for scale in anneal(graph):
         scales.append(scale)
@@ -53,7 +60,10 @@ def choose_scales(graph: Graph) -> tuple[list[Scale], Scale]:
             break  # no coarser scale can win, even with no leak
     best = int(np.argmax([scale.score for scale in scales]))
     most_leaves = max(_LEAVES, _LEAVES_PER_CLUSTER * (scales[best].labels.max() + 1))
-    return scales[max(best - 1, 0) : best + 1][::-1], next(s for s in scales if s.labels.max() < most_leaves)
+    first = max(best - 1, 0)
+    return Choice(
+        scales[first : best + 1][::-1], scales[:first], next(s for s in scales if s.labels.max() < most_leaves)
+    )
 
 
 def polish(graph: Graph, groups: np.ndarray, scale: Scale) -> Scale:

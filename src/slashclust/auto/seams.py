@@ -10,9 +10,11 @@ from slashclust.core.labels import compact
 from slashclust.core.threads import map_chunks
 
 _USUAL_LOSS = 0.18
-_LOSS_PER_THINNESS = 3.9
-_VALLEY_WEIGHT = 4.3
-_CONTACT_WEIGHT = 1.8
+_LOSS_PER_THINNESS = 4.4
+_VALLEY_WEIGHT = 4.4
+_CONTACT_WEIGHT = 2.3
+_SMALLNESS_WEIGHT = 0.55
+_FULL_SIZE = 400  # rows in both sides
 _FULL_CONTACT = 0.1  # links across a border, as a share of the links of its smaller side
 _DENSITY_POWER = 3  # sparsity is averaged as 1 / radius cubed, so that a border is judged where it is densest
 _SATELLITE = 10
@@ -69,7 +71,7 @@ def seam_scores(sums: Tally, contacts: np.ndarray) -> np.ndarray:
 
     Three things tell against that: the links across are less firm than a cut through even data of that
     dimension would leave them, the rows along it are sparser than the sides (the sparser side counting double), or
-    the sides hardly touch.
+    the sides hardly touch. Small sides are allowed less, since lists that reach past them blur all three.
     """
     rows, density, thinness, inside_links, inside_firmness = sums.clusters[sums.pairs].T
     links, firmness, border_density = sums.borders.T
@@ -80,8 +82,10 @@ def seam_scores(sums: Tally, contacts: np.ndarray) -> np.ndarray:
     thin = np.clip(thinness.sum(axis=0) / rows.sum(axis=0), 0.01, 1)
     # Scatter touches everything widely, which must not make up for a valley. Only on a line is wide contact usual.
     touch = np.log(np.minimum(contacts / _FULL_CONTACT, np.maximum(1.5, 3 * thin**3)))
-    allowed = _USUAL_LOSS + thin * (_LOSS_PER_THINNESS + _CONTACT_WEIGHT * touch)
-    return allowed - loss - _VALLEY_WEIGHT * valley
+    smallness = (1 - thin) * np.log(np.maximum(_FULL_SIZE / rows.sum(axis=0), 1))
+    allowed = _USUAL_LOSS + thin * (_LOSS_PER_THINNESS + _CONTACT_WEIGHT * touch) - _SMALLNESS_WEIGHT * smallness
+    # In more dimensions, the same fall in density widens the radius less.
+    return allowed - loss - _VALLEY_WEIGHT * valley / np.cbrt(thin)
 
 
 def sum_by(groups: np.ndarray, values: np.ndarray) -> np.ndarray:

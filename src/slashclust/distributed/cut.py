@@ -36,7 +36,7 @@ def cut_regions(regions: Regions) -> Cut:
     contracted = add_graphs(each(summed_links, regions.folded, groups), offsets[-1])
 
     announce("Clustering")
-    rivals, fine = choose_scales(contracted)
+    rivals, _, fine = choose_scales(contracted)
     totals = [np.bincount(scale.labels, contracted.volumes) for scale in rivals]
     polished, *folded = each(_polish, links, rows, groups, rivals, totals).split(1 + len(rivals))
     polished, *folded = keep(with_ghosts(exports, polished), *folded)

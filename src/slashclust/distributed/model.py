@@ -14,6 +14,7 @@ from slashclust.auto.links import CANDIDATES, candidate_count, survey
 from slashclust.auto.model import check_sizes, cut_tree
 from slashclust.auto.outliers import fences
 from slashclust.auto.structure import VOTERS, Standing, Structure, tie_leaves
+from slashclust.auto.tight import SMALL_DATA
 from slashclust.core.errors import InputError
 from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.progress import announce
@@ -72,7 +73,7 @@ def fit(model: AutoCluster, X: Any, sample_weight: Any) -> SpreadRows:
     model._read_training_data(chunks.example)
     weights, seed = _read_weights(chunks, sample_weight), as_seed(model.random_state)
     router, sample = fit_router(chunks, weights, model.metric_, seed, CANDIDATES, _VISITS)
-    if len(sample.ids) <= _FEW_ROWS or not router.distinct:
+    if len(sample.ids) <= (SMALL_DATA if router.count == 1 else _FEW_ROWS) or not router.distinct:
         # The sample is then all the distinct rows, and the model keeps them anyway.
         model._fit(as_matrix(sample.vectors), sample.masses, streaming=False)
         (standings,) = keep(each(_look_up, chunks.matrices(), _shared(model)))
