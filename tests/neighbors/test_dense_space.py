@@ -57,7 +57,7 @@ def test_outliers_take_the_label_of_the_nearest_labelled_row(blobs, count):
     space, X = space_of(blobs(count, 20))
     labels = np.where(np.arange(count) % 2, -1, np.arange(count))
     expected = 2 * cdist(X[:400], X[::2]).argmin(axis=1)
-    for neighbors in (None, space.search(2)):
+    for neighbors in (None, space.search(2).indices):
         complete = attach_outliers(space, labels, neighbors)
         assert_array_equal(complete[::2], labels[::2])
         assert (complete[:400] == expected).mean() > 0.99

@@ -12,10 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from slashclust.auto import placement
 from slashclust.auto.handful import obvious_clusters
 from slashclust.auto.hierarchy import Hierarchy, TooManyClusters, build_hierarchy, default_least_size
-from slashclust.auto.links import CANDIDATES, candidate_count, rank_links, survey, weigh_links
+from slashclust.auto.links import CANDIDATES, candidate_count, rank_links, row_graph, survey, weigh_links
 from slashclust.auto.outliers import Lengths
 from slashclust.auto.stream import Stream, follow_lists, inherit_ids, start_stream
 from slashclust.auto.structure import VOTERS, Attach, Standing, Structure, find_structure
+from slashclust.auto.tight import SMALL_DATA
 from slashclust.core.errors import InputError
 from slashclust.core.footprint import require_room
 from slashclust.core.labels import OUTLIER, relabel
@@ -204,7 +205,12 @@ class AutoCluster(Clusterer):
         around, obvious = survey(found.distances, len(masses)), obvious_clusters(found, masses)
         ranked = rank_links(found, around, len(masses))
         del found  # the largest arrays of a fit
-        structure_with = partial(find_structure, weigh_links(*ranked), around, masses, attach, lengths, obvious)
+        links = weigh_links(*ranked)
+        graph = row_graph(links, masses)
+        del ranked
+        if len(masses) > SMALL_DATA:  # the graph has taken them over
+            links = replace(links, weights=np.empty(0), mutual=np.empty(0))
+        structure_with = partial(find_structure, links, graph, around, masses, attach, lengths, obvious)
         try:
             structure = structure_with(single_rows=False)
             return structure, cut_tree(structure, masses, self.n_clusters, self.min_cluster_size)
@@ -225,7 +231,7 @@ class AutoCluster(Clusterer):
         if stream.is_due:
             found = stream.all_lists(candidate_count(len(masses)))
             structure, hierarchy = self._cluster(
-                lambda: found, masses, lambda labels, _: follow_lists(found, labels), None
+                lambda: found, masses, lambda labels, _: follow_lists(labels, found.indices), None
             )
             old, new = self._labels(self.structure_.rows), hierarchy.labels[structure.rows.leaf[: len(self.masses_)]]
             hierarchy = hierarchy.renamed(inherit_ids(old, new, self.masses_, hierarchy.id_count, stream.next_id))

@@ -34,7 +34,8 @@ def fences(labels: np.ndarray, sparsity: np.ndarray) -> tuple[np.ndarray, np.nda
     sizes = np.bincount(labels)
     # Quartiles need no more than a sample, and sorting every row would show in the time of a fit.
     sampled = np.flatnonzero(np.random.default_rng(0).random(len(labels)) * sizes[labels] < _SAMPLE)
-    ordered = sparsity[sampled][np.lexsort((sparsity[sampled], labels[sampled]))]
+    sampled = sampled[np.argsort(sparsity[sampled])]
+    ordered = sparsity[sampled[np.argsort(labels[sampled].astype(np.min_scalar_type(len(sizes))), kind="stable")]]
     counts = np.bincount(labels[sampled])
     low, median, high = (ordered[np.cumsum(counts) - counts + counts * quarter // 4] for quarter in (1, 2, 3))
     return median, high + np.maximum(_FENCE_SPREADS * (median - low), _LEAST_FENCE)

@@ -6,7 +6,7 @@ import numpy as np
 
 from slashclust.auto.links import Links, Surroundings
 from slashclust.auto.outliers import cluster_fences, fences
-from slashclust.auto.scales import choose_scales, polish, small_groups
+from slashclust.auto.scales import choose_scales, polish_each, small_groups
 from slashclust.auto.seams import join_seams, tally
 from slashclust.auto.tight import SMALL_DATA, tight_scales
 from slashclust.core.labels import intersect
@@ -27,7 +27,7 @@ def partition(links: Links, graph: Graph, around: Surroundings, masses: np.ndarr
     """Choose a scale, polish its boundaries row by row, and close those that are only seams."""
     groups = small_groups(graph)
     rivals, finer, fine = choose_scales(contract(graph, groups))
-    rivals = [polish(graph, groups, scale) for scale in rivals]
+    rivals = polish_each(graph, groups, rivals)
     if len(graph) <= SMALL_DATA:
         rivals += tight_scales(rivals, finer, groups, graph, links, float(np.median(around.thinness)))
     pieces = max(rivals, key=lambda scale: scale.score).labels

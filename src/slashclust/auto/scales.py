@@ -1,10 +1,12 @@
 """Partitions of the graph from fine to coarse, and the choice of one."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from slashclust.core.threads import parallel_map
 from slashclust.graph.moves import move_nodes
 from slashclust.graph.weighted import Graph, contract
 
@@ -14,7 +16,8 @@ _STEP = 2**0.5
 _HOPELESS_LEAK = 0.5
 _LEAVES = 2000
 _LEAVES_PER_CLUSTER = 8
-_MANY_LINKS = 500_000
+_MANY_LINKS = 50_000
+_SHARED_POLISH = 4_000_000  # links
 POLISH_SWEEPS = 6
 
 
@@ -64,6 +67,13 @@ def choose_scales(graph: Graph) -> Choice:
     return Choice(
         scales[first : best + 1][::-1], scales[:first], next(s for s in scales if s.labels.max() < most_leaves)
     )
+
+
+def polish_each(graph: Graph, groups: np.ndarray, scales: list[Scale]) -> list[Scale]:
+    """`polish` each scale. Threads share the work of one only on a graph of many links, and else take one each."""
+    if len(graph.targets) > _SHARED_POLISH:
+        return [polish(graph, groups, scale) for scale in scales]
+    return parallel_map(partial(polish, graph, groups), scales)
 
 
 def polish(graph: Graph, groups: np.ndarray, scale: Scale) -> Scale:

@@ -53,10 +53,10 @@ def start_stream(found: Neighbors, next_id: int) -> Stream:
     return Stream(found, no_neighbors(0, found.indices.shape[1]), next_id)
 
 
-def follow_lists(found: Neighbors, labels: np.ndarray) -> np.ndarray:
+def follow_lists(labels: np.ndarray, lists: np.ndarray) -> np.ndarray:
     """Spread labels to the rows of -1 along their lists, for rows whose coordinates are no longer at hand."""
     while len(open_rows := np.flatnonzero(labels < 0)):
-        listed = relabel(found.indices[open_rows], labels)
+        listed = relabel(lists[open_rows], labels)
         labels[open_rows] = listed[np.arange(len(listed)), (listed >= 0).argmax(axis=1)]
         if (listed < 0).all():
             break

@@ -8,14 +8,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from slashclust.auto.hierarchy import Leaves
-from slashclust.auto.links import Links, Surroundings, row_graph
+from slashclust.auto.links import Links, Surroundings
 from slashclust.auto.outliers import Lengths, enclosing
 from slashclust.auto.partition import given_partition, partition
 from slashclust.core.labels import compact
 from slashclust.graph.weighted import Graph, contract
-from slashclust.neighbors import Neighbors
 
-Attach: TypeAlias = Callable[[np.ndarray, Neighbors], np.ndarray]  # fills in the labels that are -1, from lists
+Attach: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]  # fills in the labels that are -1, from lists
 
 VOTERS = 10
 _DENSE_COPIES = 5  # a row with this many copies is no outlier, however far the next row is
@@ -43,6 +42,7 @@ class Structure:
 
 def find_structure(
     links: Links,
+    graph: Graph,
     around: Surroundings,
     masses: np.ndarray,
     attach: Attach,
@@ -51,15 +51,12 @@ def find_structure(
     single_rows: bool,
 ) -> Structure:
     """Cluster the rows. `obvious` clusters replace the cut, and `single_rows` makes each row a leaf."""
-    graph = row_graph(links, masses)
     found = partition(links, graph, around, masses) if obvious is None else given_partition(obvious, around)
     if lengths is not None:
         found.fences[enclosing(found.clusters, found.medians, masses, lengths)] = -np.inf
     is_outlier = flag_outliers(around.radius, found.fences[found.clusters], masses, np.median(masses), links.neighbors)
     inliers = np.flatnonzero(~is_outlier)
-    host = attach(
-        np.where(is_outlier, -1, np.arange(len(masses), dtype=np.int32)), Neighbors(links.neighbors, links.weights)
-    )
+    host = attach(np.where(is_outlier, -1, np.arange(len(masses), dtype=np.int32)), links.neighbors)
     host[host < 0] = inliers[0]
     leaf = compact(host if single_rows else found.leaves[host])
 
@@ -97,7 +94,7 @@ def tie_leaves(
 
 def best_rows(labels: np.ndarray, merits: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """For each label, the last of its `rows` of greatest merit."""
-    best = np.zeros(labels.max() + 1)
+    best = np.zeros(labels.max() + 1, merits.dtype)
     np.maximum.at(best, labels, merits)
     winners, chosen = merits == best[labels], np.empty(len(best), np.int32)
     chosen[labels[winners]] = rows[winners]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from slashclust.auto.links import Links
-from slashclust.auto.scales import Scale, polish
+from slashclust.auto.scales import Scale, polish_each
 from slashclust.graph.weighted import Graph
 
 # Past this many rows, thousands of tight groups are more often near copies than the clusters that anyone wants.
@@ -22,7 +22,7 @@ def tight_scales(
     """
     bar = max(scale.score for scale in rivals) - _POLISH_GAIN
     drafts = [(_on_best_links(s._replace(labels=s.labels[groups]), links, thinness).score, s) for s in finer]
-    polished = [polish(graph, groups, scale) for score, scale in drafts if score > max(bar, scale.score)]
+    polished = polish_each(graph, groups, [scale for score, scale in drafts if score > max(bar, scale.score)])
     judged = (_on_best_links(scale, links, thinness) for scale in rivals + polished)
     return [scale for scale in judged if scale.leak < _MOST_LEAK]
 

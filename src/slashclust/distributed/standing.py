@@ -19,7 +19,7 @@ from slashclust.distributed.parts import Parts, by_receiver, each, exchange, joi
 from slashclust.distributed.ranges import Router
 from slashclust.distributed.regions import Folded, Regions, Rows, Ties, region_graph, residents_only
 from slashclust.graph.weighted import Graph
-from slashclust.neighbors import Neighbors, open_space
+from slashclust.neighbors import open_space
 
 _JUDGED_PER_CLUSTER = 2000  # the fewest rows that a cluster's fence is set by
 _KEPT_PER_CLUSTER = 64  # the fewest that the model keeps, beside the centre of each leaf
@@ -138,7 +138,7 @@ def _stand(
 ) -> tuple[tuple[np.ndarray, ...], pd.DataFrame]:
     """The links between leaves, once outliers have followed theirs to one; and the residents' standing."""
     own, first_ids = rows.own, residents.keys % 2**ID_BITS
-    hosts = follow_lists(Neighbors(links.neighbors, links.weights), leaves.astype(np.int32))
+    hosts = follow_lists(leaves.astype(np.int32), links.neighbors)
     voters = np.full((own, VOTERS), -1, np.int32)
     voters[:, : links.neighbors.shape[1]] = relabel(
         links.neighbors[:own, :VOTERS], np.where(leaves < 0, len(rates), leaves)

@@ -9,6 +9,7 @@ from slashclust.graph.weighted import Graph
 
 _BATCHES = 8
 _BATCHED_FROM = 200_000  # links
+_LINKS_PER_THREAD = 50_000  # fewer are done before another thread wakes
 
 
 def move_nodes(graph: Graph, labels: np.ndarray | None, resolution: float, sweeps: int = 3) -> np.ndarray:
@@ -28,7 +29,8 @@ def move_nodes(graph: Graph, labels: np.ndarray | None, resolution: float, sweep
         _visit(nodes, *graph.arrays, graph.volumes, chance, *state, *scratch[thread], choose, move)
 
     def visit_together(nodes: np.ndarray) -> None:
-        parts = np.array_split(nodes, len(scratch) if len(nodes) > 256 else 1)
+        links = len(nodes) * len(graph.targets) // len(graph)
+        parts = np.array_split(nodes, min(len(scratch), 1 + links // _LINKS_PER_THREAD))
         parallel_map(lambda thread: visit(parts[thread], thread, True, False), range(len(parts)))
         visit(nodes, 0, False, True)
 

@@ -73,8 +73,14 @@ def contract(graph: Graph, groups: np.ndarray) -> Graph:
         return targets[:used], weights[:used]
 
     chunk = -(-count // (4 * thread_count())) if graph.is_large else count
-    targets, weights = zip(*map_chunks(gather, count, chunk), strict=True)
-    return Graph(np.cumsum(degrees), np.concatenate(targets), np.concatenate(weights), volumes)
+    parts = map_chunks(gather, count, chunk)
+    starts = np.cumsum(degrees)
+    contracted = Graph(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32), volumes)
+    for first in reversed(starts[:-1:chunk]):  # each part is freed once copied: this is the peak of a large fit
+        targets, weights = parts.pop()
+        contracted.targets[first : first + len(targets)] = targets
+        contracted.weights[first : first + len(weights)] = weights
+    return contracted
 
 
 # Each thread reads all the lists and writes only its own rows, so a row's links come in the same order for any split.

@@ -158,7 +158,7 @@ class SNN(SharedNeighborClusterer):
             roots = join_cores(links, rule.eps, is_core)
             borders = np.where(values >= rule.noise, strongest_core(links, rule.eps, roots), OUTLIER)
             labels = numbered(np.where(is_core, roots, borders), space.rows.counts)
-            self.complete_labels_ = space.rows.spread(attach_outliers(space, labels, found))
+            self.complete_labels_ = space.rows.spread(attach_outliers(space, labels, found.indices))
             # A new row adds to the density of the rows that it links to, just as a fitted border row did.
             nearly_core = values + (rule.eps if density == "strength" else 1) >= rule.core
             self.index_ = FittedLinks(space.index(), lists, rule, labels, np.where(nearly_core, labels, OUTLIER))
