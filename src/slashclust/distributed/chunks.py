@@ -69,7 +69,9 @@ class Chunks:
 
     def take(self, ids: np.ndarray) -> np.ndarray:
         """Bring the rows with these ascending numbers to this process."""
-        return as_matrix(np.concatenate(each(_take, self.blocks, self.starts(), ids).gather()))
+        by_chunk = zip(np.split(ids, np.searchsorted(ids, self.bounds[1:-1])), self.bounds, strict=False)
+        places = listed([wanted - start for wanted, start in by_chunk])
+        return as_matrix(np.concatenate(each(np.take, self.blocks, places, 0).gather()))
 
     def array(self, results: Parts, dtype: Any, *width: int) -> Any:
         """A Dask array with a result for each row, chunked as the input was."""
@@ -126,10 +128,6 @@ def as_parts(X: da.Array, bounds: np.ndarray) -> Parts:
 
 def _read(block: np.ndarray, start: int) -> np.ndarray:
     return as_matrix(block, first_row=start)
-
-
-def _take(block: np.ndarray, start: int, ids: np.ndarray) -> np.ndarray:
-    return block[ids[(start <= ids) & (ids < start + len(block))] - start]
 
 
 def _measure(block: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray] | InputError:

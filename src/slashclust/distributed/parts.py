@@ -17,12 +17,15 @@ import dask.threaded
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from dask.sizeof import sizeof
 from dask.task_spec import Alias, DataNode, Task, TaskRef
 from distributed import Future, progress, wait
 
 from slashclust.core.threads import using_threads
 
 _FAN_IN = 8
+_PLAIN = int | float | np.generic | np.ndarray | None  # the types whose size Dask can tell
+_SMALL_BYTES = 50_000
 
 
 @dataclass(frozen=True)
@@ -85,12 +88,18 @@ def each(function: Callable[..., Any], *arguments: Any) -> Parts:
         graph |= source.graph
     count = max(source.count for source in sources)
     for part in range(count):
-        inputs = (
-            graph.pop((source.name, part)) if source.is_fleeting else TaskRef((source.name, part % source.count))
-            for source in sources
-        )
+        inputs = [_argument(graph, source, part) for source in sources]
         graph[name, part] = Task((name, part), _on_one_thread, function, *inputs)
     return Parts(graph, name, count)
+
+
+def _argument(graph: dict[Any, Any], source: Parts, part: int) -> Any:
+    """Small values go inside the task. As tasks of their own, they would draw it away from its large inputs."""
+    key = source.name, part % source.count
+    if source.is_fleeting:
+        return graph.pop(key)
+    is_plain = isinstance(node := graph[key], DataNode) and isinstance(node.value, _PLAIN)
+    return node if is_plain and sizeof(node.value) < _SMALL_BYTES else TaskRef(key)
 
 
 def _on_one_thread(function: Callable[..., Any], *arguments: Any) -> Any:
