@@ -1,5 +1,7 @@
 """The commands as Typer sees them, and how the program ends."""
 
+import atexit
+import gc
 import inspect
 import os
 import sys
@@ -203,6 +205,7 @@ def main(arguments: list[str] | None = None) -> None:
     first = (sys.argv[1:] if arguments is None else arguments)[:1]
     if first and first[0] not in {entry.name for entry in app.registered_commands} and os.path.isfile(first[0]):  # noqa: PTH113
         _fail(f"name a command before the file, as in: slashclust cluster {first[0]}", 2)
+    atexit.register(gc.freeze)  # the last collection would walk every object of Numba and scikit-learn, for nothing
     try:
         app(arguments, prog_name="slashclust")
     except InputError as error:

@@ -46,14 +46,19 @@ def as_matrix(X: Any, first_row: int = 0) -> Matrix:
     if isinstance(X, np.ma.MaskedArray) and X.ndim == 2 and np.ma.is_masked(X):
         row, column = np.argwhere(X.mask)[0]
         raise InputError(f"a masked value at row {first_row + row}, column {column} (counting from 0)")
-    try:
-        X = check_array(np.asarray(X) if isinstance(X, np.matrix) else X, dtype="numeric", ensure_all_finite=False)
-    except (ValueError, OverflowError) as error:
-        raise InputError(_one_line(error)) from None
-    X = read_only(_in_kernel_form(X))
+    X = read_only(_in_kernel_form(_as_numeric_array(X)))
     if X.dtype.kind == "f":
         map_chunks(_refuse_non_finite, len(X), rows_per_chunk(X), X, first_row)
     return X
+
+
+def _as_numeric_array(X: Any) -> np.ndarray:
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
+        return X  # the first `check_array` of a process takes longer than a small fit
+    try:
+        return check_array(np.asarray(X) if isinstance(X, np.matrix) else X, dtype="numeric", ensure_all_finite=False)
+    except (ValueError, OverflowError) as error:
+        raise InputError(_one_line(error)) from None
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

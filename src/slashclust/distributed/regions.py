@@ -162,5 +162,5 @@ def _group(graph: Graph, own: int, most: float) -> np.ndarray:
         is_small = len(nodes) <= most and np.diff(graph.starts)[nodes].sum() <= _LINKS_PER_NODE * most
         if is_small or resolution < 1e-3:
             return compact(groups)
-        resolution /= 2
+        resolution /= 4 if len(nodes) > 4 * most else 2
         merged = move_nodes(graph, None, resolution)
