@@ -121,16 +121,20 @@ def _process_seconds(arguments: list[str], **environment: str) -> float:
 
 def startup(options: Namespace) -> None:
     """A new process to its first labels, with an empty compilation cache and then a full one."""
-    table = Table("A new process, 10,000 x 384", "method", "first run, s", "later runs, s")
+    table = Table("A new process, 10,000 x 384", "method", "first run, s", "later runs, s", "10x rows, s")
     programs = {method: f"from slashclust import {method} as Model" for method in options.methods or METHODS}
     if options.peers:
         programs["EVoC"] = "from evoc import EVoC as Model"
     with tempfile.TemporaryDirectory() as folder:
-        np.save(path := Path(folder, "rows.npy"), generate(10_000, 384).X)
+        np.save(few := f"{folder}/few.npy", generate(10_000, 384).X)
+        np.save(many := f"{folder}/many.npy", generate(100_000, 384).X)
         for label, program in programs.items():
-            arguments = ["-c", f"{program}; import numpy, sys; Model().fit(numpy.load(sys.argv[1]))", str(path)]
-            run = partial(_process_seconds, arguments, NUMBA_CACHE_DIR=str(Path(folder, label)))
-            table.add(label, run(), min(run() for _ in range(options.repeats)))
+            arguments = ["-c", f"{program}; import numpy, sys; Model().fit(numpy.load(sys.argv[1]))"]
+            run = partial(_process_seconds, NUMBA_CACHE_DIR=str(Path(folder, label)))
+            first = run([*arguments, few])
+            table.add(
+                label, first, *(min(run([*arguments, path]) for _ in range(options.repeats)) for path in (few, many))
+            )
 
 
 def command(options: Namespace) -> None:

@@ -8,6 +8,7 @@ chunk to a Zarr store, and its fit is timed against the in-memory fit of a milli
 import re
 import tempfile
 import time
+import warnings
 from itertools import pairwise
 from pathlib import Path
 
@@ -108,6 +109,7 @@ def main() -> None:
     parser.add_argument("--memory-limit", default="2GB")
     parser.add_argument("--keep", type=Path, help="a folder in which generated stores are kept for later runs")
     given = parser.parse_args()
+    warnings.filterwarnings("ignore", "Sending large graph")  # the real sets are sent from this process
     shapes = [tuple(map(int, name.split("x"))) for name in given.sets if re.fullmatch(r"\d+x\d+", name)]
     if any(rows % CHUNK or width < RANK for rows, width in shapes):
         parser.error(f"a generated set needs a multiple of {CHUNK} rows, and at least {RANK} columns")

@@ -9,7 +9,7 @@ from slashclust.core.jit import kernel
 from slashclust.core.labels import compact
 from slashclust.core.threads import map_chunks
 
-_USUAL_LOSS = 0.18
+_USUAL_LOSS = 0.2
 _LOSS_PER_THINNESS = 4.4
 _VALLEY_WEIGHT = 4.4
 _CONTACT_WEIGHT = 2.3
