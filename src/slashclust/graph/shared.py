@@ -139,13 +139,14 @@ def _compare_lists(
             if other < 0 or (mode == _LINKS and other < row):
                 continue
             back = -1 if mode == _NEW else _rank_in(indices, other, row)
-            if other < row if back >= 0 else mode == _LINKS:
+            is_mutual = back >= 0
+            if (is_mutual and other < row) or (mode == _LINKS and not is_mutual):
                 continue
             total = link_bonus if mode == _LINKS else 0
             for rank in range(k):
                 total += table[np.uint32(indices[np.uint32(other), rank] + 1)] * weights[rank]
             strengths[row, place] = total
-            if back >= 0:
+            if is_mutual:
                 strengths[other, back], mutual[other, back], mutual[row, place] = total, True, True
         for place in range(k):
             table[np.uint32(lists[row, place] + 1)] = 0
