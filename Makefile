@@ -1,8 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow test-embed test-integrations test-lowest fuzz lint docs
+.PHONY: demo test test-slow test-embed test-integrations fuzz lint docs
 
 demo: $(VENV)/.base
 	$(BIN)/slashclust demo
@@ -22,13 +22,6 @@ test-embed: $(VENV)/.test $(VENV)/.embed
 	$(BIN)/pytest -m embed
 	$(BIN)/pytest tests/docs
 
-# The oldest versions that pyproject.toml allows. Their wheels need Python 3.11 or 3.12.
-test-lowest:
-	$(PYTHON) -m venv --clear $(VENV)-lowest
-	$(VENV)-lowest/bin/pip install --quiet uv
-	$(VENV)-lowest/bin/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable ".[test]"
-	NUMBA_CACHE_DIR=$(abspath $(VENV)-lowest/kernels) $(VENV)-lowest/bin/pytest
-
 fuzz: $(VENV)/.test
 	SLASHCLUST_MUTATIONS=50000 $(BIN)/pytest -k mutated
 
@@ -40,8 +33,9 @@ lint: $(VENV)/.lint $(VENV)/.test
 docs: $(VENV)/.docs
 	$(BIN)/zensical build --clean --strict
 
-$(VENV)/.base: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
+$(VENV)/.base: pyproject.toml .python-version
+	@$(PYTHON) -c '' 2>/dev/null || { echo "$(PYTHON) is missing: get it with 'uv python install $(PYTHON:python%=%)' or from python.org" >&2; exit 1; }
+	$(PYTHON) -m venv --clear $(VENV)
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 

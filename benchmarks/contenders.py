@@ -74,12 +74,6 @@ def pynndescent(case: Case) -> np.ndarray:
     return pynndescent_index(case, n_neighbors=K + 1).neighbor_graph[0]
 
 
-def rinnd(case: Case) -> np.ndarray:
-    from rinnd import RINND
-
-    return RINND(case.X, n_neighbors=K + 1, random_state=0, graph_only=True).neighbor_graph[0]
-
-
 def faiss_search(case: Case) -> Callable[[Case], np.ndarray]:
     """An inverted-file search, with its probe count tuned beforehand and off the clock."""
     import faiss
@@ -103,7 +97,7 @@ def faiss_search(case: Case) -> Callable[[Case], np.ndarray]:
 def search_peers(case: Case) -> dict[str, Callable[[Case], np.ndarray]]:
     if not isinstance(case.X, np.ndarray):
         return {"pynndescent": pynndescent}
-    return {"pynndescent": pynndescent, "rinnd": rinnd, "faiss IVF": faiss_search(case)}
+    return {"pynndescent": pynndescent, "faiss IVF": faiss_search(case)}
 
 
 def recall_of(case: Case) -> Callable[[np.ndarray], float]:

@@ -37,7 +37,7 @@ def main() -> None:
     options = parser.parse_args()
 
     warnings.simplefilter("ignore")
-    peers = ["evoc", "fast_hdbscan", "pynndescent", "rinnd", "faiss-cpu"] if options.peers else []
+    peers = ["evoc", "fast_hdbscan", "pynndescent", "faiss-cpu"] if options.peers else []
     packages = ", ".join(f"{name} {version(name)}" for name in ["numpy", "numba", "scikit-learn", *peers])
     print(f"{os.cpu_count()} cores ({get_host_cpu_name()}), Python {platform.python_version()}, {packages}")
     for name in options.jobs:

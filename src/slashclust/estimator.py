@@ -32,7 +32,7 @@ def is_table(X: Any) -> bool:
     )
 
 
-def as_table(X: Any, metric: str = "auto") -> "Table":
+def as_table(X: Any, metric: str = "auto") -> Table:
     """`X` with its columns modelled. Numbers are scaled for Euclidean distance only."""
     from slashclust.columns import Table
 
@@ -48,7 +48,7 @@ def coordinates(X: Any, metric: str = "auto") -> Matrix:
     return _modelled(X, metric)[0]
 
 
-def _modelled(X: Any, metric: str) -> tuple[Matrix, "ColumnModel | None"]:
+def _modelled(X: Any, metric: str) -> tuple[Matrix, ColumnModel | None]:
     if not is_table(X):
         return as_matrix(X), None
     from slashclust.columns import Table
@@ -59,7 +59,7 @@ def _modelled(X: Any, metric: str) -> tuple[Matrix, "ColumnModel | None"]:
     return as_matrix(matrix), model
 
 
-def _model_frame(frame: Any, metric: str) -> tuple[Matrix, "ColumnModel"]:
+def _model_frame(frame: Any, metric: str) -> tuple[Matrix, ColumnModel]:
     table = as_table(frame, metric)
     return table.matrix, table.model
 
@@ -71,7 +71,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
     """
 
     metric: str
-    columns_: "ColumnModel | None"
+    columns_: ColumnModel | None
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, for `slashclust.load`. An old file is replaced whole or not at all."""
@@ -90,7 +90,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         self._expect(columns, matrix.shape[1])
         return matrix
 
-    def _expect(self, columns: "ColumnModel | None", width: int) -> None:
+    def _expect(self, columns: ColumnModel | None, width: int) -> None:
         """Take new rows as a table with these columns, or else as an array of this width."""
         self.columns_, self.n_features_in_ = columns, width if columns is None else len(columns.columns)
         self.__dict__.pop("feature_names_in_", None)

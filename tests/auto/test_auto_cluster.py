@@ -91,7 +91,7 @@ def test_labels_ignore_row_order_threads_and_scale():
 def test_layers_nest_and_are_cuts_of_the_tree(digits):
     model = AutoCluster().fit(digits[0])
     assert 4 <= len(model.layers_) <= 8 and np.array_equal(model.layers_[model.layer_], model.labels_)
-    assert all(map(nests, model.layers_, model.layers_[1:]))
+    assert all(map(nests, model.layers_, model.layers_[1:], strict=False))
     assert is_valid_linkage(model.linkage_) and is_monotonic(model.linkage_)
     kept = model.labels_ >= 0
     for layer in model.layers_:

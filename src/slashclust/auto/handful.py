@@ -22,7 +22,7 @@ def obvious_clusters(found: Neighbors, masses: np.ndarray) -> np.ndarray | None:
         return None
     from scipy.sparse.csgraph import minimum_spanning_tree
 
-    rows, ranks = np.argwhere(found.indices >= 0).T.astype(np.int32)  # older SciPy takes no wider
+    rows, ranks = np.nonzero(found.indices >= 0)
     listed = np.maximum(found.distances[rows, ranks], 1e-30, dtype=float)  # SciPy reads 0 as no link
     tree = minimum_spanning_tree(sp.coo_array((listed, (rows, found.indices[rows, ranks])), (count, count))).tocoo()
     lengths = np.sort(tree.data)[max(0, count // 2 - 1) :]  # at least half the rows must pair up

@@ -44,7 +44,7 @@ class Hierarchy:
     def id_count(self) -> int:
         return int(self.labels.max()) + 1
 
-    def renamed(self, ids: np.ndarray) -> "Hierarchy":
+    def renamed(self, ids: np.ndarray) -> Hierarchy:
         """The same, with `ids` for the clusters of the chosen layer."""
         layers = self.layers.copy()
         layers[self.chosen] = ids[self.labels]

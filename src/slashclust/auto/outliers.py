@@ -1,11 +1,10 @@
 """Which rows belong nowhere."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
-Lengths: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]  # between the rows of two lists, in pairs
+type Lengths = Callable[[np.ndarray, np.ndarray], np.ndarray]  # between the rows of two lists, in pairs
 
 _FENCE_SPREADS = 4
 _LEAST_FENCE = np.log(1.35)

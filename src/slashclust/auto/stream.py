@@ -24,7 +24,7 @@ class Stream:
     pending: Neighbors  # of the rows that came since, among those that had come by then
     next_id: int
 
-    def with_batch(self, added: Neighbors) -> "Stream":
+    def with_batch(self, added: Neighbors) -> Stream:
         return replace(self, pending=_stacked(self.pending, added))
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,7 +14,7 @@ from slashclust.auto.partition import given_partition, partition
 from slashclust.core.labels import compact
 from slashclust.graph.weighted import Graph, contract
 
-Attach: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]  # fills in the labels that are -1, from lists
+type Attach = Callable[[np.ndarray, np.ndarray], np.ndarray]  # fills in the labels that are -1, from lists
 
 VOTERS = 10
 _DENSE_COPIES = 5  # a row with this many copies is no outlier, however far the next row is

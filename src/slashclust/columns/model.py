@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ from slashclust.columns.values import SCALAR_KINDS, Column, plain_numbers, read_
 from slashclust.core.errors import InputError
 from slashclust.core.validate import Matrix
 
-Encoder: TypeAlias = Block | Scaled | Levels | Terms | Embedded
+type Encoder = Block | Scaled | Levels | Terms | Embedded
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,7 @@ class ColumnModel:
             raise InputError(f"the table gives {width} coordinates, but the model was fitted on {self.width}")
         return parts[0] if self.weights is None else np.hstack(parts, dtype=np.float32) * self.weights
 
-    def respelled(
-        self, decimal: str | None, date_order: str | None = None, missing: Sequence[str] = ()
-    ) -> "ColumnModel":
+    def respelled(self, decimal: str | None, date_order: str | None = None, missing: Sequence[str] = ()) -> ColumnModel:
         """The same model for tables that write their numbers, dates or gaps in another way."""
         spellings = {"number": decimal, "date": date_order, "day-of-year": date_order}
         columns = tuple(

@@ -26,7 +26,7 @@ class Block:
     fill: np.ndarray  # for each coordinate, what a gap becomes
 
     @classmethod
-    def fit(cls, values: pl.DataFrame) -> "Block":
+    def fit(cls, values: pl.DataFrame) -> Block:
         if isinstance(dtype := values.dtypes[0], pl.Array):
             return cls(tuple(values.columns), np.zeros(dtype.size))
         low, mean, high = _extent(values)
@@ -76,7 +76,7 @@ class Scaled:
     predictors: np.ndarray  # row j predicts a gap in column j from the other columns; empty for very wide tables
 
     @classmethod
-    def fit(cls, values: pl.DataFrame) -> "Scaled":
+    def fit(cls, values: pl.DataFrame) -> Scaled:
         scales = [_column_scale(np.sort(column.drop_nulls().cast(pl.Float64).to_numpy())) for column in values]
         middle, knee, offset, spread = map(np.array, zip(*scales, strict=True))
         unfilled = cls(tuple(values.columns), middle, knee, offset, spread, np.zeros((0, 0)))

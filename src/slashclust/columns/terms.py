@@ -29,7 +29,7 @@ class Levels:
     levels: tuple[str, ...]
 
     @classmethod
-    def fit(cls, values: pl.Series) -> "Levels":
+    def fit(cls, values: pl.Series) -> Levels:
         return cls((values.name,), tuple(values.drop_nulls().unique().sort()))
 
     def encode(self, values: pl.DataFrame) -> np.ndarray:
@@ -70,7 +70,7 @@ class Terms:
     topics: np.ndarray | None  # (terms, TOPICS)
 
     @classmethod
-    def fit(cls, values: pl.Series, *, dense: bool) -> "Terms":
+    def fit(cls, values: pl.Series, *, dense: bool) -> Terms:
         counts = term_pairs(values).unique().group_by("term").len().sort("len", "term", descending=[True, False])
         shared = counts.filter(pl.col("len") > 1)
         counts = (shared if len(shared) else counts).head(MOST_DENSE_TERMS if dense else MOST_TERMS)

@@ -5,9 +5,8 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-Result = TypeVar("Result")
 
 _polars_is_stuck = False
 
@@ -21,7 +20,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_note_fork)
 
 
-def where_polars_runs(function: Callable[..., Result], *arguments: Any) -> Result:
+def where_polars_runs[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     """`function(*arguments)`: here, or in a new process if this one was forked from a user of Polars."""
     if not _polars_is_stuck:
         return function(*arguments)

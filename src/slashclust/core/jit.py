@@ -1,12 +1,34 @@
 """How kernels are compiled."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
-Kernel = Callable[..., Any]
+type Kernel = Callable[..., Any]
+
+
+@cache
+def package_digest() -> bytes:
+    """A hash of all the package's source."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
+
+
+class _PackageCache(FunctionCache):
+    """Numba stamps a kernel with its own file alone, but helpers and constants from other files are compiled in."""
+
+    def __init__(self, function: Kernel) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp(), package_digest()
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
 
 
 def _compile(function: Kernel, **options: Any) -> Any:
@@ -17,7 +39,7 @@ def _compile(function: Kernel, **options: Any) -> Any:
 
 def _cached(compiled: Any) -> Kernel:
     with suppress(RuntimeError):  # no writable cache folder: each process compiles for itself
-        compiled.enable_caching()
+        compiled._cache = _PackageCache(compiled.py_func)
     return compiled
 
 

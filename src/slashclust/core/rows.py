@@ -29,7 +29,7 @@ class DistinctRows:
         """Labels for the input's rows from labels for the distinct rows."""
         return relabel(self.inverse, labels)
 
-    def reordered(self, order: np.ndarray) -> "DistinctRows":
+    def reordered(self, order: np.ndarray) -> DistinctRows:
         """The same rows, with `order[i]` now numbered i."""
         place = np.empty(len(order), np.int32)
         place[order] = np.arange(len(order))

@@ -9,14 +9,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from slashclust.core.errors import InputError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
 
@@ -79,7 +77,7 @@ def thread_count() -> int:
     return _thread_count.get() or _core_count()
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[function(item) for item in items]`, on the pool. An error or Ctrl-C ends it after the items under way."""
     helper_count = min(thread_count(), len(items)) - 1
     if helper_count <= 0:
@@ -109,6 +107,6 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     return results
 
 
-def map_chunks(function: Callable[..., Result], count: int, chunk: int, *arguments: Any) -> list[Result]:
+def map_chunks[Result](function: Callable[..., Result], count: int, chunk: int, *arguments: Any) -> list[Result]:
     """Call `function(start, stop, *arguments)` for each run of `chunk` items out of `count`, on the pool."""
     return parallel_map(lambda start: function(start, min(start + chunk, count), *arguments), range(0, count, chunk))

@@ -3,7 +3,7 @@
 from copy import copy
 from numbers import Integral
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,7 +13,7 @@ from slashclust.core.errors import InputError
 from slashclust.core.memory import require
 from slashclust.core.threads import map_chunks
 
-Matrix: TypeAlias = np.ndarray | sp.csr_array
+type Matrix = np.ndarray | sp.csr_array
 
 METRICS = ("euclidean", "cosine", "correlation", "jaccard", "precomputed")
 MOST_ROWS = 10**9  # row numbers are 32-bit, and some stages number two things for each row

@@ -63,7 +63,7 @@ class Chunks:
                 raise result
         return np.min([low for low, _ in found], axis=0), np.max([high for _, high in found], axis=0)
 
-    def unread(self) -> "Chunks":
+    def unread(self) -> Chunks:
         """The same layout, with no reference to the input."""
         return replace(self, blocks=listed([]))
 

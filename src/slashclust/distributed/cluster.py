@@ -75,7 +75,7 @@ def _local(workers: int | None, memory_limit: str | None) -> Iterator[LocalClust
 def _as_bytes(size: str) -> int:
     try:
         limit = parse_bytes(size)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         limit = 0
     if limit < _LEAST_MEMORY:
         raise InputError(f"--memory-limit must be a size of at least 800MB, such as 4GB, not {size!r}")

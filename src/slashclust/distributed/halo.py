@@ -3,15 +3,13 @@
 A range numbers its residents first and its ghosts after them, so the in-memory stages run on it unchanged.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 import pandas as pd
 
 from slashclust.distributed.lists import ID_BITS, Lists, Residents, places
 from slashclust.distributed.parts import Parts, by_receiver, each, exchange, outbox
 
-Exports: TypeAlias = dict[int, np.ndarray]  # for each other range, the residents that are ghosts there
+type Exports = dict[int, np.ndarray]  # for each other range, the residents that are ghosts there
 
 
 def find_borders(lists: Lists, number: int) -> tuple[Exports, pd.DataFrame]:

@@ -37,7 +37,7 @@ class Parts:
     count: int
     is_fleeting: bool = False  # never stored: its task runs inside the one that uses it
 
-    def split(self, width: int) -> list["Parts"]:
+    def split(self, width: int) -> list[Parts]:
         """A collection for each item of tuples, so that a small item is used without loading a large one."""
         return [each(operator.getitem, self, place) for place in range(width)]
 

@@ -35,7 +35,7 @@ class Graph:
         return sp.csr_array((self.weights, self.targets, self.starts), shape=(len(self), len(self)))
 
     @classmethod
-    def from_matrix(cls, links: sp.sparray, volumes: np.ndarray) -> "Graph":
+    def from_matrix(cls, links: sp.sparray, volumes: np.ndarray) -> Graph:
         links = sp.csr_array(links)
         return cls(
             links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data.astype(np.float32), volumes

@@ -169,7 +169,7 @@ def _json_records(text: str) -> list[Any]:
             record, place = decoder.raw_decode(text, place)
         except json.JSONDecodeError as error:
             raise InputError(f"line {error.lineno}, column {error.colno} is not JSON: {error.msg}") from None
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             raise InputError(f"record {len(records) + 1} is nested too deeply, or has an endless number") from None
         records.append(record)
         while place < len(text) and text[place].isspace():

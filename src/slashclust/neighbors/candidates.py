@@ -22,7 +22,7 @@ class Ragged(NamedTuple):
     items: np.ndarray  # int32
 
     @classmethod
-    def of(cls, lists: np.ndarray | sp.csr_array) -> "Ragged":
+    def of(cls, lists: np.ndarray | sp.csr_array) -> Ragged:
         """From the rows of a 2-D array, or from the stored columns of a sparse one."""
         if isinstance(lists, np.ndarray):
             return cls(np.arange(len(lists) + 1) * lists.shape[1], lists.astype(np.int32).ravel())

@@ -24,7 +24,7 @@ class Cells:
     members: np.ndarray
     starts: np.ndarray
     centres: np.ndarray  # code rows
-    coarser: "Cells | None"  # the centres' own cells, if they are many
+    coarser: Cells | None  # the centres' own cells, if they are many
 
     def cell_of_rows(self) -> np.ndarray:
         """Each row's cell, given that every row is a member."""

@@ -35,7 +35,7 @@ class _Coded(NamedTuple):
     survey: Survey
 
     @classmethod
-    def of(cls, points: Points, frame: Frame, shuffled: np.ndarray) -> "_Coded":
+    def of(cls, points: Points, frame: Frame, shuffled: np.ndarray) -> _Coded:
         codes, errors = encode(points, frame)
         if frame.as_bytes:
             frame = replace(frame, noise=2 * float(errors.mean()))
@@ -43,7 +43,7 @@ class _Coded(NamedTuple):
         return cls(frame, codes, errors, Survey.of(codes, shuffled if is_searched_by_cells else shuffled[:0]))
 
     @classmethod
-    def compactly(cls, points: Points, low: np.ndarray, high: np.ndarray) -> "_Coded":
+    def compactly(cls, points: Points, low: np.ndarray, high: np.ndarray) -> _Coded:
         """Bytes if they are exact, or save time and are sharp enough for a rough search. Otherwise floats."""
         columns, shuffled = np.flatnonzero(high > low), np.arange(len(points.source))  # rows come in hash order
         if _TREE_DIMS < len(columns) <= MOST_BYTES:

@@ -58,7 +58,7 @@ class RowFinder:
         places = np.minimum(np.searchsorted(self.hashes, hashes), len(self.rows) - 1)
         return np.where(self.hashes[places] == hashes, self.rows[places], np.int32(-1))
 
-    def adding(self, hashes: np.ndarray, rows: np.ndarray) -> "RowFinder":
+    def adding(self, hashes: np.ndarray, rows: np.ndarray) -> RowFinder:
         """The finder with more rows, whose hashes ascend."""
         places = np.searchsorted(self.hashes, hashes)
         return replace(self, hashes=np.insert(self.hashes, places, hashes), rows=np.insert(self.rows, places, rows))
@@ -155,7 +155,7 @@ class DenseIndex:
         np.copyto(found.indices, indices, where=usable)
         np.copyto(found.distances, lengths, where=usable)
 
-    def _with_points(self, points: Points, as_bytes: bool) -> tuple["DenseIndex", np.ndarray, np.ndarray]:
+    def _with_points(self, points: Points, as_bytes: bool) -> tuple[DenseIndex, np.ndarray, np.ndarray]:
         """The index with these points appended in curve order; their codes' errors; and that order."""
         frame, old, new, errors = self._encode_all(points, as_bytes)
         cells, cell_of = self.cells, self.cells.cell_of_rows()

@@ -24,7 +24,7 @@ class Points(NamedTuple):
     affine: np.ndarray
     source: np.ndarray
 
-    def subset(self, rows: np.ndarray | slice) -> "Points":
+    def subset(self, rows: np.ndarray | slice) -> Points:
         return Points(self.X, self.affine, self.source[rows])
 
     def values(self) -> np.ndarray:

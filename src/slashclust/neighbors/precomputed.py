@@ -28,10 +28,10 @@ class _Pairs(NamedTuple):
     seconds: np.ndarray
     lengths: np.ndarray
 
-    def where(self, chosen: np.ndarray) -> "_Pairs":
+    def where(self, chosen: np.ndarray) -> _Pairs:
         return _Pairs(self.firsts[chosen], self.seconds[chosen], self.lengths[chosen])
 
-    def shortest(self) -> "_Pairs":
+    def shortest(self) -> _Pairs:
         """Each pair once, at its least length. Many pairs are sorted in parts, so that Ctrl-C is heard."""
         part_count = min(1 + len(self.firsts) // 2**19, 251)
         parts = (self.firsts % part_count).astype(np.uint8)

@@ -23,7 +23,7 @@ def no_neighbors(count: int, k: int) -> Neighbors:
 class Extension(NamedTuple):
     """An index after it has taken in a batch. Old rows keep their numbers, and the added distinct rows follow."""
 
-    grown: "Index"
+    grown: Index
     inverse: np.ndarray  # for each row of the batch, its distinct row, old or added; -1 as in `DistinctRows`
     neighbors: Neighbors  # for each added row, its nearest others, old or added
 

@@ -50,13 +50,13 @@ class Survey(NamedTuple):
     squares: np.ndarray
 
     @classmethod
-    def of(cls, codes: np.ndarray, shuffled: np.ndarray) -> "Survey":
+    def of(cls, codes: np.ndarray, shuffled: np.ndarray) -> Survey:
         """Survey the first of the `shuffled` rows."""
         rows = shuffled[:_SAMPLE].astype(np.int32)
         lists = scan_all(codes[rows], rows, codes, np.arange(len(codes), dtype=np.int32), _LISTED)
         return cls(rows, *unpack(lists))
 
-    def renumbered(self, new_numbers: np.ndarray) -> "Survey":
+    def renumbered(self, new_numbers: np.ndarray) -> Survey:
         return Survey(new_numbers[self.rows], new_numbers[self.indices], self.squares)
 
     def is_sharp(self, errors: np.ndarray, dims: int, *, rough: bool) -> bool:

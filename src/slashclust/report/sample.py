@@ -33,7 +33,7 @@ class Sample:
     metric: str
 
     @classmethod
-    def of(cls, clustering: Any, data: Any) -> "Sample":
+    def of(cls, clustering: Any, data: Any) -> Sample:
         """Sample the data, given a fitted model or labels."""
         metric = getattr(clustering, "metric_", "auto")
         table = as_table(data, getattr(clustering, "metric", "auto")) if is_table(data) else None

@@ -21,7 +21,7 @@ class Clusters:
     labels: np.ndarray  # for each point, 0..K-1 or -1
     limits: np.ndarray  # for each cluster, the linkage distance that made it
 
-    def with_groups(self, members: np.ndarray, groups: np.ndarray, limit: float) -> "Clusters":
+    def with_groups(self, members: np.ndarray, groups: np.ndarray, limit: float) -> Clusters:
         """These clusters, and a new one for each value of `groups`. A cluster that is left empty goes."""
         labels = self.labels.copy()
         labels[members] = len(self.limits) + groups

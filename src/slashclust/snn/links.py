@@ -32,7 +32,7 @@ class CopyLists:
     reach: np.ndarray  # for each distinct row, the length to its last neighbour
 
     @classmethod
-    def of(cls, found: Neighbors, counts: np.ndarray) -> "CopyLists":
+    def of(cls, found: Neighbors, counts: np.ndarray) -> CopyLists:
         count, k = found.indices.shape
         starts = np.append(0, np.cumsum(np.minimum(counts, k + 1)))
         lists, lengths = found

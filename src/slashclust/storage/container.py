@@ -54,7 +54,7 @@ def read(file: Any, newest: int) -> tuple[int, Any]:
     arrays = _ArrayReader(file, array_size)
     try:
         tree = json.loads(text.decode(), object_hook=lambda node: arrays.read(node) if "array" in node else node)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise Damaged("its description is not JSON") from None
     if arrays.left or arrays.checksum != array_checksum:
         raise Damaged("its arrays do not match their checksum")

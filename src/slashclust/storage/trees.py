@@ -3,7 +3,7 @@
 import math
 from functools import cache
 from types import UnionType
-from typing import Any, get_args, get_origin
+from typing import Any, TypeAliasType, get_args, get_origin
 
 import numpy as np
 
@@ -40,6 +40,8 @@ def from_tree(tree: Any) -> Any:
 @cache
 def choices(hint: Any) -> dict[str, Any]:
     """The types that a hint allows, by the tag of their stored form."""
+    if isinstance(hint, TypeAliasType):
+        return choices(hint.__value__)
     if hint is Index:
         return choices(INDEX)
     if isinstance(hint, tuple | UnionType):

@@ -37,7 +37,7 @@ class BitRows:
     sizes: np.ndarray  # int64; a query's also counts the terms that have no bit
 
     @classmethod
-    def pack(cls, X: np.ndarray | sp.csr_array, sizes: np.ndarray) -> "BitRows":
+    def pack(cls, X: np.ndarray | sp.csr_array, sizes: np.ndarray) -> BitRows:
         """From booleans, or from a sparse array without stored zeros."""
         words = np.zeros((X.shape[0], word_count(X.shape[1])), np.uint64)
         if isinstance(X, np.ndarray):
@@ -49,7 +49,7 @@ class BitRows:
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def take(self, rows: np.ndarray) -> "BitRows":
+    def take(self, rows: np.ndarray) -> BitRows:
         return BitRows(self.words[rows], self.sizes[rows])
 
     def lengths(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ class BitRows:
         _list_terms(self.words[start:stop], starts, terms)
         return starts, terms
 
-    def table(self) -> "Bitmaps":
+    def table(self) -> Bitmaps:
         order = np.argsort(self.sizes, kind="stable")
         shape = -(-len(self) // BITMAP_BITS), 64 * self.words.shape[1] + 1, BITMAP_WORDS
         bitmaps = aligned(shape[0] * shape[1], BITMAP_WORDS, np.uint64).reshape(shape)

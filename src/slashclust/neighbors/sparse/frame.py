@@ -24,7 +24,7 @@ class Frame:
     shifts: np.ndarray
 
     @classmethod
-    def fit(cls, X: sp.csr_array, metric: str) -> "Frame":
+    def fit(cls, X: sp.csr_array, metric: str) -> Frame:
         if metric != "euclidean":
             return cls(metric, X.shape[1], 1.0, np.empty(0, np.int64), np.empty(0))
         first = X.indices[: X.indptr[1]]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,7 +15,6 @@ from slashclust.neighbors.sparse.bitwise import BITMAP_BITS
 from slashclust.neighbors.sparse.pruning import search_pruned
 from slashclust.neighbors.sparse.terms import TermRows
 
-Points = TypeVar("Points", BitRows, TermRows)
 
 # Work is counted for one row, in entries of an inverted index. A step of the approximate search costs about 40,000.
 _EXACT_WORK = 200_000
@@ -26,7 +24,7 @@ _SAMPLE_SIZE = 256
 _GRAPH_WIDTH = 15  # the part of each list that guides a step, and the least that is kept while searching
 
 
-def search_all(points: Points, k: int, exact: bool, rough: bool, seed: int) -> np.ndarray:
+def search_all[Points: (BitRows, TermRows)](points: Points, k: int, exact: bool, rough: bool, seed: int) -> np.ndarray:
     """The packed list of each row's `k` nearest others."""
     if k == 0 or len(points) == 0:
         return empty_lists(len(points), k)
@@ -56,13 +54,13 @@ def search_all(points: Points, k: int, exact: bool, rough: bool, seed: int) -> n
     return lists[:, :k]
 
 
-def _exact_work(points: Points) -> float:
+def _exact_work[Points: (BitRows, TermRows)](points: Points) -> float:
     if isinstance(points, BitRows):
         return _BITMAP_WORK * (points.sizes.mean() + 16) * len(points) / BITMAP_BITS
     return np.square(np.bincount(points.terms.view(np.int32)), dtype=float).sum() / len(points) + len(points) / 2
 
 
-def _first_guess(points: Points, lists: np.ndarray, work: float, effort: int) -> None:
+def _first_guess[Points: (BitRows, TermRows)](points: Points, lists: np.ndarray, work: float, effort: int) -> None:
     if isinstance(points, TermRows):
         search_pruned(points, lists, effort)
     else:
@@ -78,7 +76,9 @@ def _merge(lists: np.ndarray, rows: np.ndarray, found: np.ndarray) -> None:
     keep_nearest(lists, np.repeat(rows, found.shape[1]), rows[indices], np.ascontiguousarray(lengths))
 
 
-def _search_cells(points: Points, lists: np.ndarray, size: int, rng: np.random.Generator) -> None:
+def _search_cells[Points: (BitRows, TermRows)](
+    points: Points, lists: np.ndarray, size: int, rng: np.random.Generator
+) -> None:
     """Search exactly within cells of linked rows. An index scores a pair some forty times faster than `lengths`."""
 
     def search(rows: np.ndarray) -> None:
@@ -118,7 +118,7 @@ def _directions(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-30))
 
 
-def _search_graph(points: Points, lists: np.ndarray) -> None:
+def _search_graph[Points: (BitRows, TermRows)](points: Points, lists: np.ndarray) -> None:
     """Offer each row the rows two links away, in either direction."""
     ahead = unpack(lists[:, :8])[0]
     behind = np.full_like(ahead, -1)

@@ -38,7 +38,7 @@ class TermRows:
         starts = self.starts.astype(np.int32) if len(self.terms) < 2**31 else self.starts
         return sp.csr_array((self.weights, self.terms.view(np.int32), starts), shape=(len(self), self.term_count))
 
-    def take(self, rows: np.ndarray) -> "TermRows":
+    def take(self, rows: np.ndarray) -> TermRows:
         norms = self.squares[rows], self.offsets[rows]
         return TermRows(*csr_parts(self.matrix()[rows]), *norms, self.term_count, self.jaccard, self.least_dot)
 
@@ -48,7 +48,7 @@ class TermRows:
         _measure_pairs(firsts, seconds, *rows, self.jaccard, self.least_dot, spread, lengths)
         return lengths
 
-    def table(self) -> "Postings":
+    def table(self) -> Postings:
         return Postings(*csr_parts(self.matrix().tocsc()), self.squares, self.offsets, self.least_dot)
 
 
