@@ -10,9 +10,9 @@ from harness import Table, measure
 from slashclust.core.rows import column_ranges, row_hashes
 from slashclust.core.threads import using_threads
 from slashclust.core.validate import as_matrix
-from slashclust.neighbors.codes import byte_frame, encode, float_frame
-from slashclust.neighbors.points import scaled_points
-from slashclust.neighbors.scan import scan_all
+from slashclust.neighbors.dense.codes import byte_frame, encode, float_frame
+from slashclust.neighbors.dense.points import scaled_points
+from slashclust.neighbors.dense.scan import scan_all
 
 
 def kernels(options: Namespace) -> None:

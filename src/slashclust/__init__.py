@@ -13,7 +13,7 @@ _HOMES = {
     "NeighborsTransformer": "integrations",
     "SLASH": "slash",
     "SNN": "snn",
-    "Table": "columns",
+    "Table": "tables",
     "assess": "tendency",
     "canopies": "snn",
     "describe": "report",
@@ -35,7 +35,6 @@ if TYPE_CHECKING:  # the same names, for type checkers and editors
     from slashclust import slash as slash
     from slashclust import snn as snn
     from slashclust.auto import AutoCluster as AutoCluster
-    from slashclust.columns import Table as Table
     from slashclust.core.errors import InputError as InputError
     from slashclust.graph.shared import shared_neighbor_graph as shared_neighbor_graph
     from slashclust.integrations import NeighborsTransformer as NeighborsTransformer
@@ -47,6 +46,7 @@ if TYPE_CHECKING:  # the same names, for type checkers and editors
     from slashclust.snn import JarvisPatrick as JarvisPatrick
     from slashclust.snn import canopies as canopies
     from slashclust.storage import load as load
+    from slashclust.tables import Table as Table
     from slashclust.tendency import assess as assess
 else:
 

@@ -14,12 +14,12 @@ from slashclust.core.forks import where_polars_runs
 from slashclust.core.validate import Matrix, as_matrix, resolve_metric
 
 if TYPE_CHECKING:
-    from slashclust.columns import ColumnModel, Table
+    from slashclust.tables import ColumnModel, Table
 
 _TABLE_TYPES = {
     "pandas": ("DataFrame", "Series"),
     "polars": ("DataFrame", "LazyFrame", "Series"),
-    "slashclust.columns": ("Table",),
+    "slashclust.tables": ("Table",),
 }
 
 
@@ -34,7 +34,7 @@ def is_table(X: Any) -> bool:
 
 def as_table(X: Any, metric: str = "auto") -> Table:
     """`X` with its columns modelled. Numbers are scaled for Euclidean distance only."""
-    from slashclust.columns import Table
+    from slashclust.tables import Table
 
     try:
         return X if isinstance(X, Table) else Table(X, scale=None if metric in ("auto", "euclidean") else False)
@@ -51,7 +51,7 @@ def coordinates(X: Any, metric: str = "auto") -> Matrix:
 def _modelled(X: Any, metric: str) -> tuple[Matrix, ColumnModel | None]:
     if not is_table(X):
         return as_matrix(X), None
-    from slashclust.columns import Table
+    from slashclust.tables import Table
 
     if metric == "precomputed":
         return as_matrix(X.matrix if isinstance(X, Table) else X), None
@@ -103,7 +103,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         if self.columns_ is None:
             return validate_data(self, as_matrix(X), reset=False, skip_check_array=True)
         if is_table(X):
-            from slashclust.columns import Table
+            from slashclust.tables import Table
 
             return as_matrix(where_polars_runs(self.columns_.transform, X.frame if isinstance(X, Table) else X))
         matrix = as_matrix(X)

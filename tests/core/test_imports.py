@@ -10,11 +10,11 @@ ROOT = Path(slashclust.__file__).parent
 # A part may import only from earlier lines.
 LAYERS = [
     {"core"},
-    {"hilbert", "graph", "columns", "metrics", "datasets"},
+    {"hilbert", "graph", "tables", "metrics", "datasets"},
     {"estimator"},
     {"neighbors"},
     {"auto", "slash", "snn"},
-    {"tendency", "storage", "io", "report"},
+    {"tendency", "storage", "report"},
     {"plot", "distributed", "integrations"},
     {"cli"},
     {"__main__"},

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from slashclust import InputError
 from slashclust.core.validate import as_matrix
 from slashclust.neighbors import attach_outliers, open_space
-from slashclust.neighbors.curve import cell_means
+from slashclust.neighbors.dense.curve import cell_means
 
 CASES = [(300, 20, "euclidean"), (5500, 2, "euclidean"), (5500, 40, "euclidean"), (5500, 40, "cosine")]
 

@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 
 from slashclust.core.jit import kernel
 from slashclust.core.topk import empty_lists, offer, pack, unpack
-from slashclust.neighbors.codes import from_coordinates
-from slashclust.neighbors.scan import scan_all
+from slashclust.neighbors.dense.codes import from_coordinates
+from slashclust.neighbors.dense.scan import scan_all
 
 
 def check_against_brute_force(count, dims, as_bytes):

@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 import slashclust as sc
-from slashclust.neighbors.cells import fit_cells
+from slashclust.neighbors.dense.cells import fit_cells
 from slashclust.storage.records import FORMAT_VERSION, RECORDS, stored_fields
 from slashclust.storage.trees import choices
 

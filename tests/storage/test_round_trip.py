@@ -11,8 +11,8 @@ import scipy.sparse as sp
 from sklearn.exceptions import NotFittedError
 
 import slashclust as sc
-from slashclust.columns.terms import Embedded
 from slashclust.storage.records import record_name, stored_fields
+from slashclust.tables.coordinates.terms import Embedded
 
 from .specimens import NAMES, NEW, data, fit
 

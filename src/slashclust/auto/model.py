@@ -25,7 +25,7 @@ from slashclust.core.threads import using_threads
 from slashclust.core.validate import Matrix, as_seed, as_weights, is_dask, whole_number
 from slashclust.estimator import Clusterer
 from slashclust.neighbors import Index, Neighbors, attach_outliers, open_space
-from slashclust.neighbors.index import DenseIndex
+from slashclust.neighbors.dense.index import DenseIndex
 
 
 class AutoCluster(Clusterer):

@@ -11,18 +11,17 @@ import numpy as np
 import polars as pl
 
 import slashclust
-from slashclust import io
 from slashclust.cli import summary
 from slashclust.cli.config import config_text
 from slashclust.cli.inputs import Inputs, as_labels, column, prepare, read_source
 from slashclust.cli.settings import METHODS, Settings, flags, settings_in
 from slashclust.cli.terminal import Terminal
-from slashclust.columns import Table
-from slashclust.columns.cells import cell_error
-from slashclust.columns.values import Column, read_values
 from slashclust.core.atomic import replacing
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
+from slashclust.tables import Table, files
+from slashclust.tables.parsers import cell_error
+from slashclust.tables.values import Column, read_values
 
 # Each result on request: its setting, and the fitted attribute that holds it.
 _EXTRAS = {"probabilities": "probabilities_", "outlier_scores": "outlier_scores_", "layers": "layers_"}
@@ -31,7 +30,7 @@ _EXTRAS = {"probabilities": "probabilities_", "outlier_scores": "outlier_scores_
 def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
     model, seconds = new_model(settings), dict[str, float]()
     with _timing(seconds, "read"):
-        inputs = prepare(io.display_name(path), _checked_source(path, settings), settings)
+        inputs = prepare(files.display_name(path), _checked_source(path, settings), settings)
     weights = {"sample_weight": numbers_in(inputs.source, settings.sample_weight)} if settings.sample_weight else {}
     with _timing(seconds, "fit"):
         model.fit(inputs.data, **weights)
@@ -44,7 +43,7 @@ def recluster(settings: Settings, terminal: Terminal, path: Path, start: str) ->
     with _timing(seconds, "read"):
         source = _checked_source(path, settings)
         before = as_labels(column(source, start))
-        inputs = prepare(io.display_name(path), source, settings, start)
+        inputs = prepare(files.display_name(path), source, settings, start)
     with _timing(seconds, "fit"):
         model.recluster(inputs.data, before)
     _deliver(model, inputs, settings, terminal, seconds, before=before)
@@ -55,7 +54,7 @@ def demo(settings: Settings, terminal: Terminal) -> None:
 
     digits = load_digits()
     note = "handwritten digits of 8 x 8 pixels (Alpaydin and Kaynak), clustered without their labels"
-    source = io.Source(pl.DataFrame({"digit": digits.target}), digits.data, [note], image_shape=(8, 8))
+    source = files.Source(pl.DataFrame({"digit": digits.target}), digits.data, [note], image_shape=(8, 8))
     inputs = prepare("digits", source, dataclasses.replace(settings, truth="digit"))
     model, seconds = new_model(settings), dict[str, float]()
     with _timing(seconds, "fit"):
@@ -64,7 +63,7 @@ def demo(settings: Settings, terminal: Terminal) -> None:
 
 
 def assess(settings: Settings, terminal: Terminal, path: Path) -> None:
-    inputs = prepare(io.display_name(path), read_source(path, settings), settings)
+    inputs = prepare(files.display_name(path), read_source(path, settings), settings)
     announce("Assessing")
     matrix = inputs.data.matrix if isinstance(inputs.data, Table) else inputs.data
     tendency = slashclust.assess(matrix, **settings.given("common", "outlier_size"))
@@ -76,7 +75,7 @@ def assess(settings: Settings, terminal: Terminal, path: Path) -> None:
 
 def predict(settings: Settings, terminal: Terminal, model: Path, path: Path) -> None:
     if settings.output:
-        io.check_destination(settings.output, model)
+        files.check_destination(settings.output, model)
     fitted = load_model(model, settings)
     source = _checked_source(path, settings)
     truth = column(source, settings.truth) if settings.truth else None
@@ -84,7 +83,7 @@ def predict(settings: Settings, terminal: Terminal, model: Path, path: Path) -> 
     try:
         labels = fitted.predict(_rows_for(fitted, source, truth))
     except ValueError as error:
-        raise InputError(f"{io.display_name(path)}: {error}") from None
+        raise InputError(f"{files.display_name(path)}: {error}") from None
     facts = summary.label_facts(labels, truth) | {"notes": source.notes, "written": _names(settings.output)}
     _write_rows(source, {"cluster": labels}, settings, terminal)
     lines = [*(f"note: {note}" for note in source.notes), *summary.result_lines(facts)]
@@ -116,7 +115,7 @@ def define(settings: Settings, terminal: Terminal, path: Path | None, to: Path |
     readings = {}
     if path:
         data = prepare(
-            io.display_name(path), read_source(path, settings), dataclasses.replace(settings, embed=None)
+            files.display_name(path), read_source(path, settings), dataclasses.replace(settings, embed=None)
         ).data
         readings = dict(data.summary().select("name", "read_as").rows()) if isinstance(data, Table) else {}
     text = config_text(settings, readings)
@@ -166,20 +165,20 @@ def load_model(path: Path, settings: Settings) -> Any:
     return fitted
 
 
-def _checked_source(path: Path, settings: Settings) -> io.Source:
+def _checked_source(path: Path, settings: Settings) -> files.Source:
     """Read the input, having made sure that the results can be written."""
     destinations = [place for place in (settings.output, settings.report, settings.save) if place and str(place) != "-"]
     if len({place.resolve() for place in destinations}) < len(destinations):
         raise InputError("the output, the report and the model each need a file of their own")
     for place in destinations:
-        io.check_destination(place, path)
+        files.check_destination(place, path)
     source = read_source(path, settings)
     if settings.output in destinations:
-        io.check_output(settings.output, source, 1 + sum(bool(getattr(settings, name)) for name in _EXTRAS))
+        files.check_output(settings.output, source, 1 + sum(bool(getattr(settings, name)) for name in _EXTRAS))
     return source
 
 
-def numbers_in(source: io.Source, name: str) -> np.ndarray:
+def numbers_in(source: files.Source, name: str) -> np.ndarray:
     cells = column(source, name)
     values = read_values(cells, Column(cells.name, "number", spelling=source.decimal), ())[1]
     if values.has_nulls():
@@ -187,7 +186,7 @@ def numbers_in(source: io.Source, name: str) -> np.ndarray:
     return values.cast(pl.Float64).to_numpy()
 
 
-def _label_column(source: io.Source, name: str | None) -> pl.Series:
+def _label_column(source: files.Source, name: str | None) -> pl.Series:
     """The column called `name`, or the only one that there is."""
     if source.matrix is not None and source.matrix.shape[1] == 1 and not source.frame.width:
         return pl.Series("labels", np.array(source.matrix[:, 0]))
@@ -198,14 +197,14 @@ def _label_column(source: io.Source, name: str | None) -> pl.Series:
     return column(source, name)
 
 
-def _rows_for(model: Any, source: io.Source, truth: pl.Series | None) -> Any:
+def _rows_for(model: Any, source: files.Source, truth: pl.Series | None) -> Any:
     """The input in the form that a fitted model takes."""
     if source.matrix is not None:
         return source.matrix
     return source.frame if model.columns_ else table_as_array(source, model.n_features_in_, truth)
 
 
-def table_as_array(source: io.Source, width: int, truth: pl.Series | None) -> Any:
+def table_as_array(source: files.Source, width: int, truth: pl.Series | None) -> Any:
     """A table's numbers, for a model that was fitted on an array of this width."""
     numbers = [name for name in source.frame.columns if truth is None or name != truth.name]
     if len(numbers) == width > 1:  # by position, with no column left out for being constant
@@ -224,11 +223,11 @@ def results_of(model: Any, settings: Settings) -> dict[str, np.ndarray]:
     return results
 
 
-def _write_rows(source: io.Source, results: dict[str, np.ndarray], settings: Settings, terminal: Terminal) -> None:
+def _write_rows(source: files.Source, results: dict[str, np.ndarray], settings: Settings, terminal: Terminal) -> None:
     output = None if str(settings.output) == "-" else settings.output
     if output is None:
         terminal.end_progress()
-    io.write(source, results, output)
+    files.write(source, results, output)
 
 
 def _deliver(

@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 
 import slashclust
-from slashclust import io
 from slashclust.cli import commands, summary
 from slashclust.cli.inputs import as_labels, column, prepare
 from slashclust.cli.settings import Settings, flags, settings_in
@@ -21,6 +20,7 @@ from slashclust.core.errors import InputError
 from slashclust.core.progress import announce, listening
 from slashclust.distributed import output, stores
 from slashclust.distributed.cluster import connected
+from slashclust.tables import files
 
 _SCORED_ROWS = 2_000_000
 
@@ -28,7 +28,7 @@ _SCORED_ROWS = 2_000_000
 class _Input(NamedTuple):
     X: Any  # a Dask array
     pieces: list[stores.Piece]
-    sample: io.Source  # some of a table's rows; of an array, no columns
+    sample: files.Source  # some of a table's rows; of an array, no columns
 
 
 def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
@@ -37,7 +37,7 @@ def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
     model = commands.new_model(settings)
     with _running(settings, terminal, path) as folder:
         X, pieces, sample = _open(path, settings)
-        inputs = prepare(io.display_name(path), sample, settings)
+        inputs = prepare(files.display_name(path), sample, settings)
         table = inputs.data if X is None else None
         if table is not None:
             X = _coordinates(pieces, table.model.transform, table.matrix)
@@ -75,7 +75,7 @@ def predict(settings: Settings, terminal: Terminal, model: Path, path: Path) -> 
         try:
             labels = fitted.predict(X)
         except ValueError as error:
-            raise InputError(f"{io.display_name(path)}: {error}") from None
+            raise InputError(f"{files.display_name(path)}: {error}") from None
         facts = _write(folder, pieces, {"cluster": labels}, sample, settings)
     terminal.finish(facts, [*(f"note: {note}" for note in facts["notes"]), *summary.result_lines(facts)])
 
@@ -91,7 +91,7 @@ def _running(settings: Settings, terminal: Terminal, path: Path) -> Iterator[Pat
         raise InputError("on Dask the output is a folder of Parquet files: name one with -o")
     output.check_folder(settings.output, path)
     if settings.save:
-        io.check_destination(settings.save, path)
+        files.check_destination(settings.save, path)
         if any(settings.save.resolve().is_relative_to(place.resolve()) for place in (settings.output, path)):
             raise InputError(f"{settings.save}: the model must lie outside the input and the output")
     terminal.end_progress()  # Dask draws a bar for each stage
@@ -113,9 +113,9 @@ def _open(path: Path, settings: Settings) -> _Input:
     """The input, with None for the coordinates of a table."""
     announce(f"Reading {path.resolve().name}")
     if opened := stores.open_array(path, settings.array):
-        return _Input(*opened, io.Source(pl.DataFrame(), np.zeros((1, opened[0].shape[1]))))
+        return _Input(*opened, files.Source(pl.DataFrame(), np.zeros((1, opened[0].shape[1]))))
     pieces = stores.parquet_pieces(path)
-    return _Input(None, pieces, io.Source(stores.sample_rows(pieces)))
+    return _Input(None, pieces, files.Source(stores.sample_rows(pieces)))
 
 
 def _coordinates(pieces: list[stores.Piece], transform: Any, example: Any) -> Any:
@@ -125,15 +125,15 @@ def _coordinates(pieces: list[stores.Piece], transform: Any, example: Any) -> An
 
 
 def _weights(name: str, frame: pl.DataFrame) -> np.ndarray:
-    return commands.numbers_in(io.Source(frame), name)
+    return commands.numbers_in(files.Source(frame), name)
 
 
 def _as_array(width: int, truth: pl.Series | None, frame: pl.DataFrame) -> Any:
-    return commands.table_as_array(io.Source(frame), width, truth)
+    return commands.table_as_array(files.Source(frame), width, truth)
 
 
 def _write(
-    folder: Path, pieces: list[stores.Piece], results: dict[str, Any], sample: io.Source, settings: Settings
+    folder: Path, pieces: list[stores.Piece], results: dict[str, Any], sample: files.Source, settings: Settings
 ) -> dict[str, Any]:
     """Write the output, and return the facts about its labels."""
     announce("Writing the rows")

@@ -7,29 +7,28 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from slashclust import io
 from slashclust.cli.settings import Settings
-from slashclust.columns import Table, cells
-from slashclust.columns.frames import find_columns
 from slashclust.core.errors import InputError
 from slashclust.core.labels import OUTLIER
 from slashclust.core.validate import as_matrix
+from slashclust.tables import Table, files, parsers
+from slashclust.tables.frames import find_columns
 
 
 @dataclass(frozen=True)
 class Inputs:
     name: str
-    source: io.Source
+    source: files.Source
     data: Any  # a Table or a matrix
     truth: pl.Series | None
     ids: list[str]
 
 
-def read_source(path: Path, settings: Settings) -> io.Source:
-    return io.read(path, io.ReadOptions(**settings.given("input")))
+def read_source(path: Path, settings: Settings) -> files.Source:
+    return files.read(path, files.ReadOptions(**settings.given("input")))
 
 
-def column(source: io.Source, name: str) -> pl.Series:
+def column(source: files.Source, name: str) -> pl.Series:
     if not source.frame.width:
         raise InputError(f"there is no column {name!r}: the input is a bare array")
     return source.frame[find_columns([name], source.frame.columns)[0]]
@@ -40,11 +39,11 @@ def as_labels(values: pl.Series) -> np.ndarray:
     if values.dtype.is_nested():
         raise InputError(f"column {values.name!r} holds {values.dtype}, not labels")
     text = values.cast(pl.String).str.strip_chars()
-    text = text.set(cells.words(values, ["-1", "-1.0"]).is_null() & (text != "-"), None)
+    text = text.set(parsers.words(values, ["-1", "-1.0"]).is_null() & (text != "-"), None)
     return (text.rank("dense").cast(pl.Int64) - 1).fill_null(OUTLIER).to_numpy()
 
 
-def prepare(name: str, source: io.Source, settings: Settings, *others: str) -> Inputs:
+def prepare(name: str, source: files.Source, settings: Settings, *others: str) -> Inputs:
     """Model the input's columns. `others` are more columns that must not become features."""
     truth = column(source, settings.truth) if settings.truth else None
     wishes = settings.given("columns")

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from slashclust.cli.inputs import Inputs, as_labels
-from slashclust.columns import Table
 from slashclust.core.errors import InputError
 from slashclust.core.labels import OUTLIER
+from slashclust.tables import Table
 
 _CLUSTERS_SHOWN = 12
 _CHOSEN = ("n_neighbors", "eps", "min_samples", "min_shared", "linkage_distance")

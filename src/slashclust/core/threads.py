@@ -15,7 +15,6 @@ from threadpoolctl import ThreadpoolController
 
 from slashclust.core.errors import InputError
 
-
 _thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
 
 

@@ -17,8 +17,8 @@ from slashclust.core.errors import InputError
 from slashclust.distributed.chunks import as_parts
 from slashclust.distributed.parts import each, keep, listed
 from slashclust.distributed.stores import Piece
-from slashclust.io.formats import format_of
-from slashclust.io.writing import with_results
+from slashclust.tables.files.formats import format_of
+from slashclust.tables.files.writing import with_results
 
 MARKER = "_SLASHCLUST"  # an empty file, which readers of Parquet folders pass over
 _OWN_FILE = re.compile(rf"part-\d{{6}}\.parquet|{MARKER}")

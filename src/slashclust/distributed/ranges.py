@@ -16,12 +16,12 @@ from slashclust.distributed.chunks import Chunks, range_rows
 from slashclust.distributed.parts import Parts, by_receiver, each, exchange, fold, interleave, joined, outbox
 from slashclust.graph.agglomerate import agglomerate
 from slashclust.graph.weighted import Graph
-from slashclust.neighbors.cells import Cells, group_into_cells
-from slashclust.neighbors.codes import encode
-from slashclust.neighbors.curve import fit_curve
-from slashclust.neighbors.dense import DenseSpace
-from slashclust.neighbors.index import DenseIndex
-from slashclust.neighbors.scan import new_lists, scan
+from slashclust.neighbors.dense.cells import Cells, group_into_cells
+from slashclust.neighbors.dense.codes import encode
+from slashclust.neighbors.dense.curve import fit_curve
+from slashclust.neighbors.dense.index import DenseIndex
+from slashclust.neighbors.dense.scan import new_lists, scan
+from slashclust.neighbors.dense.space import DenseSpace
 
 _LEAST_SAMPLE = 8192
 _SAMPLE_PER_RANGE = 512

@@ -17,7 +17,7 @@ from slashclust.core.errors import InputError
 from slashclust.core.extras import require
 from slashclust.distributed.chunks import as_array, range_rows
 from slashclust.distributed.parts import each, listed
-from slashclust.io.formats import format_of
+from slashclust.tables.files.formats import format_of
 
 _PIECE_BYTES = 2**26
 _PIECE_ROWS = 200_000

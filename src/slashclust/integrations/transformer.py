@@ -14,9 +14,9 @@ from slashclust.core.labels import relabel
 from slashclust.core.threads import map_chunks, using_threads
 from slashclust.core.validate import Matrix, as_matrix, as_numbers, as_seed, resolve_metric, whole_number
 from slashclust.neighbors import Neighbors, open_space
+from slashclust.neighbors.dense.index import DenseIndex
+from slashclust.neighbors.dense.points import rescore
 from slashclust.neighbors.graph import copies_in_order, first_unlisted, for_input_rows
-from slashclust.neighbors.index import DenseIndex
-from slashclust.neighbors.points import rescore
 from slashclust.snn.links import list_copies
 
 _EXTRA_PROBES = 2  # an index is tuned for a vote, which needs less recall than a neighbour graph

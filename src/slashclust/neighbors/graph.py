@@ -26,7 +26,7 @@ def open_space(X: Matrix, metric: str, seed: int) -> Space:
         from slashclust.neighbors.sparse import SparseSpace
 
         return SparseSpace(X, metric, seed)
-    from slashclust.neighbors.dense import DenseSpace
+    from slashclust.neighbors.dense.space import DenseSpace
 
     return DenseSpace(X, metric, seed)
 

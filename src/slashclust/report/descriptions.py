@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from slashclust.columns import Table
 from slashclust.core.errors import InputError
 from slashclust.report.sample import Sample
 from slashclust.report.traits import Character, Contrast
+from slashclust.tables import Table
 
 _MOST_NAMELESS_COLUMNS = 32
 

@@ -15,9 +15,6 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from slashclust.columns import Table
-from slashclust.columns.frames import as_polars, find_columns
-from slashclust.columns.kinds import families
 from slashclust.core.atomic import replacing
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
@@ -25,6 +22,9 @@ from slashclust.report.descriptions import characters, contrast_of
 from slashclust.report.layout import OUTLIER_COLOUR, colours, map_positions
 from slashclust.report.sample import Sample
 from slashclust.report.traits import Contrast
+from slashclust.tables import Table
+from slashclust.tables.frames import as_polars, find_columns
+from slashclust.tables.kinds import families
 
 _MOST_COLUMNS, _MOST_CHARACTERS, _MOST_PIXELS_A_SIDE = 24, 400, 40
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from slashclust.columns import Table
 from slashclust.core.errors import InputError
 from slashclust.core.labels import OUTLIER
 from slashclust.core.validate import Matrix, as_matrix
 from slashclust.estimator import as_table, is_table
+from slashclust.tables import Table
 
 MOST_ROWS = 20_000
 _MOST_VALUES = 6_000_000

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from slashclust.columns.kinds import families
-from slashclust.columns.terms import term_pairs
-from slashclust.columns.values import SCALAR_KINDS, Column
+from slashclust.tables.coordinates.terms import term_pairs
+from slashclust.tables.kinds import families
+from slashclust.tables.values import SCALAR_KINDS, Column
 
 _WEAKEST = 0.2  # of the traits that are worth a mention
 _MOST_TRAITS, _MOST_KEYWORDS = 6, 8

@@ -15,7 +15,6 @@ from slashclust.neighbors.sparse.bitwise import BITMAP_BITS
 from slashclust.neighbors.sparse.pruning import search_pruned
 from slashclust.neighbors.sparse.terms import TermRows
 
-
 # Work is counted for one row, in entries of an inverted index. A step of the approximate search costs about 40,000.
 _EXACT_WORK = 200_000
 _BITMAP_WORK = 7

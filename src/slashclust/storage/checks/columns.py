@@ -1,10 +1,10 @@
 """Checks of the model of a table's columns."""
 
-from slashclust.columns.model import ColumnModel, Encoder
-from slashclust.columns.scalars import Block, Scaled
-from slashclust.columns.terms import MOST_LEVELS, TOPICS, Embedded, Levels, Terms
-from slashclust.columns.values import KINDS, SCALAR_KINDS, Column
 from slashclust.storage.checks.expect import FINITE, NOT_NEGATIVE, Expect
+from slashclust.tables.coordinates.model import ColumnModel, Encoder
+from slashclust.tables.coordinates.scalars import Block, Scaled
+from slashclust.tables.coordinates.terms import MOST_LEVELS, TOPICS, Embedded, Levels, Terms
+from slashclust.tables.values import KINDS, SCALAR_KINDS, Column
 
 _KINDS_TAKEN = {
     Block: ("number", "vector"),

@@ -5,9 +5,9 @@ import scipy.sparse as sp
 
 from slashclust.core.threads import map_chunks
 from slashclust.core.validate import METRICS, rows_per_chunk
-from slashclust.neighbors.cells import Cells
-from slashclust.neighbors.codes import FLOAT_LIMIT, MOST_BYTES, Frame, coordinates, from_coordinates, new_codes
-from slashclust.neighbors.index import DenseIndex
+from slashclust.neighbors.dense.cells import Cells
+from slashclust.neighbors.dense.codes import FLOAT_LIMIT, MOST_BYTES, Frame, coordinates, from_coordinates, new_codes
+from slashclust.neighbors.dense.index import DenseIndex
 from slashclust.neighbors.precomputed import PrecomputedIndex
 from slashclust.neighbors.sparse.bits import Bitmaps, word_count
 from slashclust.neighbors.sparse.bitwise import BITMAP_BITS, BITMAP_WORDS

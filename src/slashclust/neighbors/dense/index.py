@@ -1,0 +1,192 @@
+"""What a fitted model keeps of dense rows, to find the neighbours of new ones and to take more in."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slashclust.core.errors import InputError
+from slashclust.core.rows import distinct_rows, row_hashes
+from slashclust.core.threads import map_chunks, thread_count
+from slashclust.core.topk import unpack
+from slashclust.core.validate import Matrix, as_numbers, rows_per_chunk
+from slashclust.neighbors.dense.cells import Cells, group_into_cells, probes_for
+from slashclust.neighbors.dense.codes import Frame, code_lengths, coordinates, encode, reframe
+from slashclust.neighbors.dense.points import LONGEST, Points, rescore, scaled_points, unit_points
+from slashclust.neighbors.dense.scan import scan_all
+from slashclust.neighbors.dense.survey import BLURRED_SHARE, JUDGED, QUERY, Survey, blur
+from slashclust.neighbors.space import Extension, Neighbors, no_neighbors
+
+
+def _chunk(count: int) -> int:
+    """Large chunks share the cost of fetching a cell, but each thread needs some."""
+    parts = thread_count() * -(-count // (4096 * thread_count()))
+    return max(128, -(-count // max(1, parts)))
+
+
+def _are_slight(misses: np.ndarray, frame: Frame, old: np.ndarray, new: np.ndarray) -> bool:
+    """Whether each new code misses its point by no more than rounding, or by little beside its gap to the old ones."""
+    wide = np.flatnonzero(misses > 6 * frame.noise)
+    if not (frame.as_bytes and 0 < len(wide) <= 64):
+        return not len(wide)
+    gaps = unpack(scan_all(new[wide], None, old, np.arange(len(old), dtype=np.int32), 1))[1][:, 0]
+    return bool((misses[wide] <= gaps / 50).all())
+
+
+@dataclass(frozen=True)
+class RowFinder:
+    """Recognises fitted rows by their 64-bit hashes."""
+
+    low: np.ndarray  # the column ranges that the hashes were taken with
+    high: np.ndarray
+    hashes: np.ndarray  # ascending
+    rows: np.ndarray
+
+    def hash(self, X: np.ndarray) -> np.ndarray:
+        hashes = row_hashes(X, self.low, self.high)
+        if (
+            constant := self.low == self.high
+        ).any():  # `row_hashes` skips these columns, but a new row may differ there
+            gaps = np.ascontiguousarray(X[:, constant] - self.low[constant])
+            if len(odd := np.flatnonzero(gaps.any(axis=1))):
+                hashes[odd] += row_hashes(gaps[odd], np.zeros(gaps.shape[1]), np.ones(gaps.shape[1]))
+        return hashes
+
+    def find(self, hashes: np.ndarray) -> np.ndarray:
+        """The row with each hash, or -1."""
+        if not len(self.rows):
+            return np.full(len(hashes), -1, np.int32)
+        places = np.minimum(np.searchsorted(self.hashes, hashes), len(self.rows) - 1)
+        return np.where(self.hashes[places] == hashes, self.rows[places], np.int32(-1))
+
+    def adding(self, hashes: np.ndarray, rows: np.ndarray) -> RowFinder:
+        """The finder with more rows, whose hashes ascend."""
+        places = np.searchsorted(self.hashes, hashes)
+        return replace(self, hashes=np.insert(self.hashes, places, hashes), rows=np.insert(self.rows, places, rows))
+
+
+@dataclass(frozen=True)
+class DenseIndex:
+    """An `Index` of code rows in cells. Its lengths are those of a rough search."""
+
+    metric: str
+    scale: float  # of the points, under the Euclidean metric
+    seed: int
+    frame: Frame
+    codes: np.ndarray
+    cells: Cells
+    probe_count: int
+    finder: RowFinder
+
+    def query(self, X: Matrix, k: int) -> Neighbors:
+        found = no_neighbors(X.shape[0], k)
+        if (known := min(k, len(self.codes))) > 0:
+
+            def query_chunk(start: int, stop: int) -> None:
+                part = Neighbors(found.indices[start:stop, :known], found.distances[start:stop, :known])
+                self._query(self._read(X[start:stop]), part)
+
+            map_chunks(query_chunk, X.shape[0], _chunk(X.shape[0]))
+        return found
+
+    def lists(self, k: int) -> Neighbors:
+        indices, squares = self._lists(self.codes, np.arange(len(self.codes), dtype=np.int32), k)
+        return Neighbors(indices, code_lengths(squares, self.frame))
+
+    def extended(self, X: Matrix, k: int) -> Extension:
+        X = self._read(X)
+        points, hashes = self.points(X), self.finder.hash(X)
+        inverse = self.finder.find(hashes)
+        fresh = distinct_rows(X, hashes, (inverse < 0) & (points.affine[:, 1] > 0))
+        if not len(fresh):
+            return Extension(self, inverse, no_neighbors(0, k))
+        numbers = np.arange(len(self.codes), len(self.codes) + len(fresh), dtype=np.int32)
+        points = points.subset(fresh.source)
+        for as_bytes in (self.frame.as_bytes, False):
+            index, errors, order = self._with_points(points, as_bytes)
+            indices, squares = index._lists(index.codes[numbers], numbers, k)
+            if not (index.frame.as_bytes and k):
+                break
+            reach = squares[:, min(k, JUDGED) - 1]
+            if (reach < blur(errors, len(index.frame.columns), rough=True)).mean() <= BLURRED_SHARE:
+                break
+        fresh_numbers = np.empty_like(numbers)
+        fresh_numbers[order] = numbers
+        index = replace(index, finder=self.finder.adding(hashes[fresh.source], fresh_numbers))
+        inverse = np.where(fresh.inverse < 0, inverse, fresh_numbers[fresh.inverse])
+        return Extension(index, inverse, Neighbors(indices, code_lengths(squares, index.frame)))
+
+    def _read(self, X: Matrix) -> np.ndarray:
+        if X.shape[1] != len(self.frame.origin):
+            raise InputError(f"the rows have {X.shape[1]} columns, but the fitted ones had {len(self.frame.origin)}")
+        return as_numbers(X if isinstance(X, np.ndarray) else X.toarray().astype(float))
+
+    def points(self, X: np.ndarray) -> Points:
+        """New rows, placed as the fitted ones were."""
+        return scaled_points(X, self.scale) if self.metric == "euclidean" else unit_points(X, self.metric)[0]
+
+    def _lists(self, queries: np.ndarray, selves: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """The rows near some code rows, and the squared distances to them."""
+        indices, squares = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.float32)
+
+        def search(start: int, stop: int) -> None:
+            probes = self.cells.nearest_cells(queries[start:stop], probes_for(k, self.probe_count))
+            lists = self.cells.search(queries[start:stop], selves[start:stop], probes, self.codes, max(k, 1))
+            indices[start:stop], squares[start:stop] = unpack(lists[:, :k])
+
+        map_chunks(search, len(queries), _chunk(len(queries)))
+        return indices, squares
+
+    def _query(self, X: np.ndarray, found: Neighbors) -> None:
+        frame, points, k = self.frame, self.points(X), found.indices.shape[1]
+        selves = self.finder.find(self.finder.hash(X))
+        queries, errors = encode(points, frame)
+        indices, squares = self._lists(queries, selves, k)
+        lengths = code_lengths(squares, frame).astype(float)
+        # A code that was clipped, or fell between the lines of an exact grid, would give false lengths.
+        if len(off := np.flatnonzero((errors > (3 * frame.noise if frame.as_bytes else 1)) & (selves < 0))):
+            fitted = scaled_points(coordinates(self.codes)[0], frame.step)
+            offsets = np.ascontiguousarray((points.subset(off).values() - frame.origin)[:, frame.columns])
+            indices[off], lengths[off] = rescore(offsets, fitted, indices[off], k)
+        lengths = np.minimum(np.hypot(lengths, frame.distances_outside(points)[:, None]), LONGEST)
+        if len(fitted_rows := np.flatnonzero(selves >= 0)):
+            indices[fitted_rows, 1:], lengths[fitted_rows, 1:] = indices[fitted_rows, :-1], lengths[fitted_rows, :-1]
+            indices[fitted_rows, 0], lengths[fitted_rows, 0] = selves[fitted_rows], 0
+        usable = points.affine[:, 1:] > 0
+        np.copyto(found.indices, indices, where=usable)
+        np.copyto(found.distances, lengths, where=usable)
+
+    def _with_points(self, points: Points, as_bytes: bool) -> tuple[DenseIndex, np.ndarray, np.ndarray]:
+        """The index with these points appended in curve order; their codes' errors; and that order."""
+        frame, old, new, errors = self._encode_all(points, as_bytes)
+        cells, cell_of = self.cells, self.cells.cell_of_rows()
+        if frame is not self.frame:
+            cells = group_into_cells(old, np.arange(len(old)), cell_of, self.seed) if len(old) else cells
+            cell_of = cells.cell_of_rows()
+        homes = cells.assign(new, np.arange(len(new))) if len(old) else np.zeros(len(new), np.int32)
+        order = np.argsort(homes, kind="stable")
+        codes = np.concatenate([old, new[order]])
+        cells = group_into_cells(codes, np.arange(len(codes)), np.append(cell_of, homes[order]), self.seed)
+        probe_count = self.probe_count
+        if len(codes).bit_length() > len(old).bit_length():  # measured afresh at each doubling
+            survey = Survey.of(codes, np.random.default_rng(self.seed).permutation(len(codes)))
+            probe_count = survey.probes_needed(codes, cells, QUERY)[0]
+        return replace(self, frame=frame, codes=codes, cells=cells, probe_count=probe_count), errors[order], order
+
+    def _encode_all(self, points: Points, as_bytes: bool) -> tuple[Frame, np.ndarray, np.ndarray, np.ndarray]:
+        """A frame that holds the fitted rows and these points, the codes of both, and the new codes' errors."""
+        frame, old = self.frame, self.codes
+        if as_bytes == frame.as_bytes:
+            new, errors = encode(points, frame)
+            if _are_slight(errors * as_bytes + (frame.distances_outside(points) / frame.step) ** 2, frame, old, new):
+                return frame, old, new, errors
+
+        def ranges(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+            values = points.subset(slice(start, stop)).values()
+            return values.min(axis=0), values.max(axis=0)
+
+        extremes = np.concatenate(map_chunks(ranges, len(points.source), rows_per_chunk(points.X) // 8 + 1))
+        frame, old = reframe(frame, old, extremes.min(axis=0), extremes.max(axis=0), as_bytes)
+        new, errors = encode(points, frame)
+        if frame.as_bytes and not _are_slight(errors, frame, old, new):
+            return self._encode_all(points, False)
+        return frame, old, new, errors
