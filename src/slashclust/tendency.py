@@ -12,7 +12,7 @@ from scipy.special import expit
 from slashclust.core.rows import scrambled
 from slashclust.core.threads import map_chunks, using_threads
 from slashclust.core.validate import as_seed, rows_per_chunk, whole_number
-from slashclust.estimator import coordinates
+from slashclust.inputs import coordinates
 from slashclust.neighbors import knn_graph
 from slashclust.slash.embedding import fit_embedding
 from slashclust.slash.frame import centred_sample

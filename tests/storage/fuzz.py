@@ -19,16 +19,27 @@ from pathlib import Path
 import numpy as np
 
 import slashclust as sc
-from slashclust.storage import container
-from slashclust.storage.records import FORMAT_VERSION, RECORDS
+from slashclust.storage import FORMAT_VERSION, container
 
-from .specimens import FORMATS, stored_case
+from .specimens import FORMATS, record_classes, stored_case
 
 CURRENT = FORMATS / str(FORMAT_VERSION)
 PREAMBLE = 44
 INTEGERS = [-(2**63), -(2**31), -2, -1, 0, 1, 2, 7, 255, 10**6, 2**31 - 1, 2**32, 2**62, 2**70]
 FLOATS = [0.0, -1.0, 0.5, 5e-324, 1e-300, 1e-38, 1e-20, 1e14, 1e29, 3e38, 1e300, -1e300, np.inf, -np.inf, np.nan]
-WORDS = ["", "auto", "euclidean", "cosine", "correlation", "jaccard", "precomputed", "strength", "links", "number"]
+WORDS = [
+    "",
+    "auto",
+    "euclidean",
+    "cosine",
+    "correlation",
+    "jaccard",
+    "haversine",
+    "precomputed",
+    "strength",
+    "links",
+    "number",
+]
 WORDS += [
     "text",
     "tags",
@@ -100,7 +111,7 @@ def mutate_value(value, rng):
     if isinstance(value, bool):
         return not value
     if isinstance(value, str):
-        return rng.choice(list(RECORDS) if value in RECORDS else WORDS)
+        return rng.choice(list(records) if value in (records := record_classes()) else WORDS)
     if isinstance(value, list):
         return rng.choice([value[1:], value + value[:1], value[::-1]])
     if isinstance(value, float) or (value is None and rng.random() < 0.3):
@@ -137,13 +148,13 @@ def mutated(path, paths, rng):
             text = mutate_bytes(text, rng)
         else:
             block[rng.randrange(len(block))] ^= 1 << rng.randrange(8)
-        container.write_parts(file, FORMAT_VERSION, text, [block])
+        container.write_parts(file, int(path.parent.name), text, [block])
     else:
         tree = read_tree(path)
         for _ in range(rng.choice([1, 1, 1, 2, 3])):
             if tree:
                 mutate_tree(tree, lambda: read_tree(rng.choice(paths)), rng)
-        container.write(file, FORMAT_VERSION, tree)
+        container.write(file, int(path.parent.name), tree)
     return file.getvalue()
 
 
@@ -178,7 +189,7 @@ def attempt(seed, cases, scratch):
 
 def main(count, first=0):
     warnings.simplefilter("ignore")
-    cases = {path: stored_case(path)[0] for path in sorted(CURRENT.glob("*.model"))}
+    cases = {path: stored_case(path)[0] for path in sorted(FORMATS.glob("*/*.model"))}
     outcomes = Counter()
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(first, first + count):

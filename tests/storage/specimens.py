@@ -17,8 +17,8 @@ from scipy.spatial.distance import cdist
 
 import slashclust as sc
 from slashclust.neighbors.dense.cells import fit_cells
-from slashclust.storage.records import FORMAT_VERSION, RECORDS, stored_fields
-from slashclust.storage.trees import choices
+from slashclust.storage import FORMAT_VERSION, SavedModel
+from slashclust.storage.trees import choices, record_class, stored_fields
 
 FORMATS = Path(__file__).parent / "formats"
 NEW = 15  # rows of each set that are not fitted
@@ -90,10 +90,29 @@ def fit(name):
 
 def _with_coarser_cells(model):
     """A second level of cells, which a fit makes only for over 100,000 rows."""
-    index = model.index_.index
+    index = model.result_.links.index
     cells = replace(index.cells, coarser=fit_cells(index.cells.centres, np.arange(len(index.cells.centres)), 0))
-    model.index_ = replace(model.index_, index=replace(index, cells=cells))
+    model.result_ = replace(model.result_, links=replace(model.result_.links, index=replace(index, cells=cells)))
     return model
+
+
+def record_classes():
+    """Every class that a model file can hold, by the name of its record."""
+    classes = {}
+
+    def visit(hint):
+        for tag, kind in choices(hint).items():
+            if tag in ("list", "mapping"):
+                visit(get_args(kind)[tag == "mapping"])
+            elif tag not in ("null", "bool", "int", "float", "str", "array", "random state"):
+                if tag not in classes:
+                    classes[tag] = record_class(kind)
+                    for field in stored_fields(classes[tag]).values():
+                        visit(field)
+                assert classes[tag] is record_class(kind), f"two classes are stored as {tag!r}"
+
+    visit(SavedModel)
+    return classes
 
 
 def schema():
@@ -105,7 +124,10 @@ def schema():
 
         return " | ".join(sorted(tag + inside(tag, kind) for tag, kind in choices(hint).items()))
 
-    return {name: {field: describe(hint) for field, hint in stored_fields(name).items()} for name in RECORDS}
+    return {
+        name: {field: describe(hint) for field, hint in stored_fields(kind).items()}
+        for name, kind in record_classes().items()
+    }
 
 
 def stored_case(path):
@@ -119,7 +141,7 @@ def main():
     folder = FORMATS / str(FORMAT_VERSION)
     if folder.exists():
         raise SystemExit(
-            f"{folder} exists. Add an upgrade to storage/records.py or, if it was never released, delete it."
+            f"{folder} exists. Add an upgrade to storage/upgrades/ or, if it was never released, delete it."
         )
     fitted = {name: fit(name) for name in NAMES}
     folder.mkdir(parents=True)

@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 import slashclust as sc
-from slashclust.storage import container
-from slashclust.storage.records import FORMAT_VERSION
+from slashclust.storage import FORMAT_VERSION, container
 
 from .fuzz import CURRENT, places, read_tree
 from .specimens import data, stored_case
@@ -54,7 +53,7 @@ def test_foreign_files_are_not_run(refusal, tmp_path):
 
     for contents in pickle.dumps(Payload()), b"a,b\n1,2\n", GOOD.with_suffix(".npz").read_bytes(), b"\x89PNG":
         assert "is not a slashclust model" in refusal(contents)
-    assert "should be AutoCluster or" in refusal(tree={"record": "os:system", "fields": {}})
+    assert "should be model" in refusal(tree={"record": "os:system", "fields": {}})
     assert not (tmp_path / "ran").exists()
 
 
@@ -102,13 +101,13 @@ def test_the_type_and_shape_of_every_array_are_checked(path, refusal):
 
 def test_an_index_out_of_range_is_named(refusal):
     tree = read_tree(GOOD)
-    tree["fields"]["index_"]["fields"]["cells"]["fields"]["members"][0] = 2**30
+    tree["fields"]["result"]["fields"]["index"]["fields"]["cells"]["fields"]["members"][0] = 2**30
     assert "Cells.members holds a value that is out of range" in refusal(tree=tree)
 
 
 def test_equal_rows_in_a_sparse_index_are_refused_before_it_grows():
     path = CURRENT / "snn-shifted.model"
-    index = sc.load(path).index_.index
+    index = sc.load(path).result_.links.index
     index.table.weights[:] = 0
     with pytest.raises(sc.InputError, match="equal or empty rows"):
         index.extended(stored_case(path)[0], 5)

@@ -11,13 +11,19 @@ import scipy.sparse as sp
 from sklearn.exceptions import NotFittedError
 
 import slashclust as sc
-from slashclust.storage.records import record_name, stored_fields
+from slashclust.core.stored import RECORD_NAMES
+from slashclust.storage.trees import stored_fields
 from slashclust.tables.coordinates.terms import Embedded
 
 from .specimens import NAMES, NEW, data, fit
 
 pytestmark = pytest.mark.filterwarnings("ignore::slashclust.slash.NoGapWarning")
 METHODS = (sc.AutoCluster, sc.SLASH, sc.SNN, sc.JarvisPatrick)
+
+
+def public_state(model):
+    names = [name for name in dir(model) if name.endswith("_") and not name.startswith("_") and hasattr(model, name)]
+    return model.get_params() | {name: getattr(model, name) for name in names}
 
 
 def assert_same(first, second, place="model"):
@@ -35,6 +41,11 @@ def assert_same(first, second, place="model"):
     elif isinstance(first, list | tuple):
         for pair in zip(first, second, strict=True):
             assert_same(*pair, place)
+    elif type(first) in RECORD_NAMES:
+        for field in stored_fields(type(first)):
+            assert_same(getattr(first, field), getattr(second, field), f"{place}.{field}")
+    elif isinstance(first, METHODS):
+        assert_same(public_state(first), public_state(second), place)
     elif hasattr(first, "__dict__"):
         assert_same(vars(first), vars(second), place)
     else:
@@ -53,7 +64,6 @@ def reloaded(tmp_path):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_loaded_or_unpickled_model_is_whole(name, reloaded):
     model, rows = fit(name)
-    assert set(vars(model)) <= set(stored_fields(record_name(type(model)))), "add the attribute to storage/records.py"
     copies = reloaded(model), pickle.loads(pickle.dumps(model))
     for copy in copies:
         assert_same(model, copy)
@@ -139,7 +149,8 @@ def test_numpy_parameters_become_plain_and_candidates_are_left_out(reloaded):
 
 def test_a_language_model_is_stored_by_name(reloaded):
     model, _ = fit("auto-text")
-    model.columns_ = replace(model.columns_, encoders=(Embedded(("note",), "some/model"),))
+    columns = replace(model.columns_, encoders=(Embedded(("note",), "some/model"),))
+    model._expect(replace(model.schema_, columns=columns))
     assert_same(model, reloaded(model))
 
 

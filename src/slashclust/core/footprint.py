@@ -7,6 +7,7 @@ import numpy as np
 from slashclust.core.memory import fits, require
 from slashclust.core.rows import column_ranges, row_hashes
 from slashclust.core.validate import Matrix, as_numbers
+from slashclust.distances import get_metric
 
 # Bytes for each input row and for each distinct row: a fixed number, and one for each neighbour listed.
 _COSTS = {
@@ -20,7 +21,7 @@ _COSTS = {
 def require_room(X: Matrix, metric: str, method: str, k: int = 0) -> None:
     """Raise MemoryError if `method`, with `k` neighbours, cannot run on `X`. Jarvis-Patrick costs what SNN does."""
     count, width = X.shape
-    if metric == "precomputed" or fits(least_bytes(X, metric, method, k, count, width)):
+    if get_metric(metric).is_precomputed or fits(least_bytes(X, metric, method, k, count, width)):
         return
     # Copies of a row and constant columns cost next to nothing, so look for enough of the others to be sure.
     work = f"{'searching' if method == 'knn_graph' else 'clustering'} {count:,} rows"
@@ -34,7 +35,7 @@ def least_bytes(X: Matrix, metric: str, method: str, k: int, distinct: int, vary
     if method == "SLASH":
         held = 0.0
     elif isinstance(X, np.ndarray):
-        held = distinct * varying / (8 if metric == "jaccard" else 1)
+        held = distinct * varying / (8 if get_metric(metric).on_sets else 1)
     else:
         held = 8 * int(np.count_nonzero(X.data))
     return X.shape[0] * per_row + distinct * per_distinct + held
@@ -46,7 +47,7 @@ def _variety(X: Matrix, metric: str) -> Iterator[tuple[int, int]]:
     for halvings in range(10, -1, -1):
         head, varying = X[: max(1, X.shape[0] >> halvings)], 0
         if isinstance(head, np.ndarray):
-            head = head != 0 if metric == "jaccard" and head.dtype != np.bool_ else head
+            head = head != 0 if get_metric(metric).on_sets and head.dtype != np.bool_ else head
             low, high = column_ranges(head := as_numbers(head))
             hashes, varying = row_hashes(head, low, high), int(np.count_nonzero(high > low))
         else:  # rows that fill different columns are distinct under any metric

@@ -9,6 +9,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 type Kernel = Callable[..., Any]
 
@@ -22,13 +23,27 @@ def package_digest() -> bytes:
     return digest.digest()
 
 
+class _CacheFile(IndexDataCacheFile):
+    def save(self, key: tuple, data: Any) -> None:
+        """Name the code by its signature and write it before the index, so that processes may compile at once."""
+        name = f"{self._index_name.removesuffix('.nbi')}.{hashlib.sha256(repr(key[:2]).encode()).hexdigest()[:12]}.nbc"
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
+
+
 class _PackageCache(FunctionCache):
     """Numba stamps a kernel with its own file alone, but helpers and constants from other files are compiled in."""
 
     def __init__(self, function: Kernel) -> None:
         super().__init__(function)
         stamp = self._impl.locator.get_source_stamp(), package_digest()
-        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
+        self._cache_file = _CacheFile(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first import all that it needs to compile, which takes longer than a small fit."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def _compile(function: Kernel, **options: Any) -> Any:

@@ -1,9 +1,10 @@
-"""Refusing work that the memory cannot hold, before the system kills the process for it."""
+"""The memory and processor time that the process is allowed. Work that it cannot hold is refused, not killed."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from math import inf
+from functools import cache
+from math import ceil, inf
 from pathlib import Path
 
 _PROC, _CGROUPS = Path("/proc"), Path("/sys/fs/cgroup")
@@ -41,6 +42,19 @@ def free_bytes() -> float:
         float(limits.get("data size", inf)) - 1024 * own.get("VmData", 0),
         *_room_in_cgroups(swap),
     )
+
+
+@cache
+def cpu_quota() -> float:
+    """How many cores' worth of time the process's cgroups allow, rounded up; infinite if they set no quota."""
+    quota = inf
+    for controller, group in re.findall(r"^\d+:(|cpu|cpu,cpuacct):/(.*)$", _text(_PROC / "self/cgroup"), re.MULTILINE):
+        for part in (Path(group), *Path(group).parents):
+            names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controller else ("cpu.max",)
+            match " ".join(_text(_CGROUPS / controller / part / name) for name in names).split():
+                case [time, period] if time.isdigit():
+                    quota = min(quota, ceil(int(time) / int(period)))
+    return quota
 
 
 def _room_in_cgroups(swap: float) -> Iterator[float]:

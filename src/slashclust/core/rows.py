@@ -10,10 +10,12 @@ import numpy as np
 
 from slashclust.core.jit import kernel
 from slashclust.core.labels import relabel
+from slashclust.core.stored import NOT_NEGATIVE, Expect, indices, stored
 from slashclust.core.threads import map_chunks
 from slashclust.core.validate import rows_per_chunk
 
 
+@stored("distinct rows")
 @dataclass(frozen=True)
 class DistinctRows:
     """The distinct rows of an input, numbered by their content."""
@@ -24,6 +26,12 @@ class DistinctRows:
 
     def __len__(self) -> int:
         return len(self.source)
+
+    def check(self) -> None:
+        expect = Expect(self)
+        count = len(expect.array("counts", "int64", (None,), NOT_NEGATIVE))
+        inputs = len(expect.array("inverse", "int32", (None,), (-1, count - 1)))
+        expect.array("source", "int64", (count,), indices(inputs))
 
     def spread(self, labels: np.ndarray) -> np.ndarray:
         """Labels for the input's rows from labels for the distinct rows."""

@@ -14,12 +14,18 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 from slashclust.core.errors import InputError
+from slashclust.core.memory import cpu_quota
 
 _thread_count: ContextVar[int | None] = ContextVar("thread_count", default=None)
 
 
-def _core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def core_count() -> int:
+    """How many cores the process may use, by its affinity, its cgroups and the usual environment variables."""
+    count = min(os.process_cpu_count() or 1, cpu_quota())  # which heeds PYTHON_CPU_COUNT
+    for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):
+        if (text := os.environ.get(name, "").partition(",")[0].strip()).isdecimal():
+            count = min(count, int(text) or count)
+    return int(count)
 
 
 @cache
@@ -36,7 +42,7 @@ class _Shared:
         self.reset()
 
     def reset(self) -> None:
-        self.pool = ThreadPoolExecutor(max(_core_count(), 8), thread_name_prefix="slashclust")
+        self.pool = ThreadPoolExecutor(max(core_count(), 8), thread_name_prefix="slashclust")
         self.lock = threading.Lock()
         self.fits = 0
         self.blas_limit: Any = None
@@ -55,7 +61,7 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
     """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
-    count = thread_count() if n_jobs is None else n_jobs if n_jobs > 0 else max(1, _core_count() + 1 + n_jobs)
+    count = thread_count() if n_jobs is None else n_jobs if n_jobs > 0 else max(1, core_count() + 1 + n_jobs)
     token = _thread_count.set(count)
     with _shared.lock:
         if _shared.fits == 0:
@@ -73,7 +79,7 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
 
 def thread_count() -> int:
     """How many threads the caller may use."""
-    return _thread_count.get() or _core_count()
+    return _thread_count.get() or core_count()
 
 
 def parallel_map[Item, Result](function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.utils import check_array, check_random_state
 
 from slashclust.core.errors import InputError
 from slashclust.core.memory import require
@@ -15,7 +14,7 @@ from slashclust.core.threads import map_chunks
 
 type Matrix = np.ndarray | sp.csr_array
 
-METRICS = ("euclidean", "cosine", "correlation", "jaccard", "precomputed")
+METRICS = ("euclidean", "cosine", "correlation", "jaccard", "haversine", "precomputed")
 MOST_ROWS = 10**9  # row numbers are 32-bit, and some stages number two things for each row
 MOST_COLUMNS, MOST_SPARSE_COLUMNS = 2**24, 2**40
 
@@ -54,7 +53,9 @@ def as_matrix(X: Any, first_row: int = 0) -> Matrix:
 
 def _as_numeric_array(X: Any) -> np.ndarray:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
-        return X  # the first `check_array` of a process takes longer than a small fit
+        return X  # importing scikit-learn takes longer than a small fit
+    from sklearn.utils import check_array
+
     try:
         return check_array(np.asarray(X) if isinstance(X, np.matrix) else X, dtype="numeric", ensure_all_finite=False)
     except (ValueError, OverflowError) as error:
@@ -106,7 +107,13 @@ def as_weights(sample_weight: Any, count: int) -> np.ndarray:
 
 def as_seed(random_state: Any) -> int:
     """One integer seed from a scikit-learn `random_state`."""
-    return int(check_random_state(random_state).randint(2**31 - 1))
+    if isinstance(random_state, Integral):
+        random_state = np.random.RandomState(int(random_state))
+    elif random_state is None:
+        random_state = np.random  # NumPy's global state
+    elif random_state is not np.random and not isinstance(random_state, np.random.RandomState):
+        raise InputError(f"random_state must be None, a whole number or a RandomState, not {random_state!r}")
+    return int(random_state.randint(2**31 - 1))
 
 
 def _refuse_oversized(shape: tuple[int, ...], most_columns: int) -> None:

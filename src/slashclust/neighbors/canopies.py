@@ -11,9 +11,10 @@ from slashclust.core.labels import relabel
 from slashclust.core.rows import DistinctRows
 from slashclust.core.threads import map_chunks, using_threads
 from slashclust.core.topk import empty_lists, unpack
-from slashclust.core.validate import as_matrix, as_seed, resolve_metric
+from slashclust.core.validate import as_matrix, as_seed
+from slashclust.distances import resolve_metric
 from slashclust.neighbors.candidates import Ragged, search_among
-from slashclust.neighbors.graph import open_space
+from slashclust.neighbors.dispatch import open_space
 from slashclust.neighbors.space import Neighbors, Space
 
 
@@ -44,7 +45,7 @@ def canopies(
         ``max(400, 4 * sqrt(n_samples))``, so that it follows the density.
     tight : float, optional
         Rows within this distance of a centre cannot become centres. By default, the nearest quarter of its canopy.
-    metric : {"auto", "euclidean", "cosine", "correlation", "jaccard"}, default="auto"
+    metric : {"auto", "euclidean", "cosine", "correlation", "jaccard", "haversine"}, default="auto"
     random_state : int, RandomState or None, default=0
 
     Returns
@@ -55,7 +56,7 @@ def canopies(
         raise InputError(f"canopies need 0 <= tight <= loose, not tight={tight!r} and loose={loose!r}")
     with using_threads(None):
         X, seed = as_matrix(X), as_seed(random_state)
-        space = open_space(X, resolve_metric(metric, X), seed)
+        space = open_space(X, resolve_metric(metric, X).name, seed)
         members = _cover(space, loose, tight, np.random.default_rng(seed))
     starts = np.cumsum([0, *map(len, members)])
     rows = np.concatenate([np.empty(0, int), *members])

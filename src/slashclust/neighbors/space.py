@@ -5,9 +5,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from slashclust.core.rows import DistinctRows
+from slashclust.core.stored import stored, stored_as
 from slashclust.core.validate import Matrix
 
 
+@stored("neighbors")
 class Neighbors(NamedTuple):
     """Neighbour lists, nearest first. A short list is padded with index -1 at an infinite distance."""
 
@@ -28,14 +30,34 @@ class Extension(NamedTuple):
     neighbors: Neighbors  # for each added row, its nearest others, old or added
 
 
+@stored_as(
+    {
+        "dense index": "neighbors.dense.index:DenseIndex",
+        "sparse index": "neighbors.sparse.space:SparseIndex",
+        "precomputed index": "neighbors.precomputed.index:PrecomputedIndex",
+    }
+)
 class Index(Protocol):
     """The fitted rows, kept for finding the neighbours of new ones. A dataclass of plain arrays and numbers."""
+
+    @property
+    def n_rows(self) -> int:
+        """How many distinct rows it holds."""
+
+    def check_input(self, metric: str, width: int) -> None:
+        """Raise `Damaged` unless it is an index of rows with `width` columns, under `metric`."""
 
     def query(self, X: Matrix, k: int) -> Neighbors:
         """Each new row's `k` nearest distinct rows, with the lengths that `Space.search` gives.
 
         A row's answer does not depend on its batch. A fitted row finds itself first, at length 0.
         """
+
+    def lengths(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        """The length between each of the held rows `firsts` and its partner in `seconds`."""
+
+    def vectors(self, rows: np.ndarray) -> Matrix:
+        """Held rows as input rows, as nearly as the index knows them. An angular metric loses their sizes."""
 
     def lists(self, k: int) -> Neighbors:
         """Each held row's `k` nearest others, as from a rough search."""
@@ -47,8 +69,7 @@ class Index(Protocol):
 class Space(Protocol):
     """An input's distinct rows under a metric. All row numbers here are those of `rows`.
 
-    Distances are float32 *lengths*: Euclidean distance in a power-of-two unit that suits the data, the chord between
-    unit vectors for cosine and correlation, the square root of the Jaccard distance, or a precomputed value.
+    Distances are float32 *lengths*, as `slashclust.distances` defines them, in a power-of-two unit that suits the data.
     """
 
     rows: DistinctRows

@@ -1,6 +1,7 @@
 """Turning any input into dense rows whose Euclidean distances stand for its metric."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,14 +9,17 @@ import scipy.sparse as sp
 from slashclust.core.errors import InputError
 from slashclust.core.memory import require
 from slashclust.core.rows import scrambled
+from slashclust.core.stored import SCALES, Expect, stored
 from slashclust.core.threads import map_chunks
 from slashclust.core.validate import MOST_COLUMNS, Matrix, as_numbers, read_only
+from slashclust.distances import METRICS, unit_rows
 
-_METRICS = ("euclidean", "cosine", "correlation")
+_METRICS = [name for name, metric in METRICS.items() if metric.is_euclidean or metric.is_angular]
 _SKETCH_WIDTH = 1024
 _SKETCH_COPIES = 4  # each column is spread over several, so that no one collision counts for much
 
 
+@stored("embedding")
 @dataclass(frozen=True)
 class Embedding:
     """A map that treats each row alone, so that a row's image never depends on its batch."""
@@ -24,16 +28,34 @@ class Embedding:
     sketched: bool  # wide sparse rows are hashed into fewer columns, which keeps distances to about 2%
     scale: float  # a power of two; 1 unless squares would leave the range of a float
 
+    def check(self) -> None:
+        Expect(self).one_of("metric", _METRICS)
+        Expect(self).number("scale", SCALES)
+
+    def width(self, input_width: int) -> int:
+        return _SKETCH_WIDTH if self.sketched else METRICS[self.metric].prepared_width(input_width)
+
+    def reported(self, lengths: Any) -> Any:
+        """Distances between embedded rows as users see them: the metric's own, but chords if it is angular."""
+        metric = METRICS[self.metric]
+        return lengths / self.scale if metric.is_angular else metric.distances(lengths / self.scale)
+
+    def embedded(self, distance: Any) -> float:
+        """The inverse of `reported`."""
+        metric = METRICS[self.metric]
+        return float((distance if metric.is_angular else metric.lengths(distance)) * self.scale)
+
     def apply(self, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """The embedded rows, and which have a distance to any other. Plain Euclidean data are not copied."""
-        usable = np.ones(X.shape[0], bool)
-        if self.metric == "euclidean" and not self.sketched and self.scale == 1 and isinstance(X, np.ndarray):
+        metric = METRICS[self.metric]
+        X, usable = metric.prepare(X), np.ones(X.shape[0], bool)
+        if metric.is_euclidean and not self.sketched and self.scale == 1 and isinstance(X, np.ndarray):
             return read_only(as_numbers(X)), usable
-        exact = self.metric == "euclidean" and not self.sketched and (self.scale != 1 or X.dtype != np.float32)
+        exact = metric.is_euclidean and not self.sketched and (self.scale != 1 or X.dtype != np.float32)
         width = _SKETCH_WIDTH if self.sketched else X.shape[1]
         require(X.shape[0] * width * (8 if exact else 4), f"a dense form of {X.shape[0]:,} rows")
         rows = np.empty((X.shape[0], width), float if exact else np.float32)
-        centred_sketch = self.sketched and self.metric == "correlation"
+        centred_sketch = self.sketched and metric.is_centred
         ones = _sketch(sp.csr_array(np.ones((1, X.shape[1])))) if centred_sketch else np.ones(1)
 
         def fill(start: int, stop: int) -> None:
@@ -43,15 +65,15 @@ class Embedding:
                 values = _sketch(block)
             else:
                 block = values = block if isinstance(block, np.ndarray) else block.toarray()
-            if self.metric == "euclidean":
+            if metric.is_euclidean:
                 with np.errstate(over="ignore"):
                     rows[start:stop] = values * self.scale
                 np.nan_to_num(rows[start:stop], copy=False)
                 return
-            if self.metric == "correlation":
+            if metric.is_centred:
                 varies = sp.csr_array((block.max(axis=1) - block.min(axis=1)).reshape(-1, 1)).toarray() > 0
                 values = (values - (block / X.shape[1]).sum(axis=1)[:, None] * ones) * varies
-            rows[start:stop], usable[start:stop] = _unit_rows(values)
+            rows[start:stop], usable[start:stop] = unit_rows(values), values.any(axis=1)
 
         map_chunks(fill, len(rows), max(1, 2**17 // rows.shape[1]))
         return read_only(rows), usable
@@ -62,13 +84,14 @@ def fit_embedding(X: Matrix, metric: str) -> Embedding:
     if metric == "auto":
         metric = "cosine" if sp.issparse(X) else "euclidean"
     if metric not in _METRICS:
-        raise InputError(f"metric must be auto, euclidean, cosine or correlation here, not {metric!r}")
-    if metric == "correlation" and X.shape[1] > MOST_COLUMNS:  # centring fills every column
+        raise InputError(f"metric must be auto, {', '.join(_METRICS[:-1])} or {_METRICS[-1]} here, not {metric!r}")
+    X = METRICS[metric].prepare(X)
+    if METRICS[metric].is_centred and X.shape[1] > MOST_COLUMNS:  # centring fills every column
         raise InputError(
             f"the data have {X.shape[1]:,} columns, and the limit for correlation here is {MOST_COLUMNS:,}"
         )
     sketched = sp.issparse(X) and X.shape[1] > _SKETCH_WIDTH
-    exponent = _typical_exponent(X) if metric == "euclidean" else 0
+    exponent = _typical_exponent(X) if METRICS[metric].is_euclidean else 0
     return Embedding(metric, sketched, 2.0 ** -max(exponent, -1000) if abs(exponent) > 64 else 1.0)
 
 
@@ -80,12 +103,6 @@ def _typical_exponent(X: Matrix) -> int:
     else:
         sizes = np.abs(X.data[:: max(1, X.nnz // 1024)].astype(float))
     return int(np.median(np.frexp(sizes[sizes > 0])[1])) if sizes.any() else 0
-
-
-def _unit_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    largest = np.abs(values).max(axis=1, keepdims=True)
-    values = values / np.where(largest > 0, largest, 1)
-    return values / np.linalg.norm(values, axis=1, keepdims=True).clip(min=1), largest[:, 0] > 0
 
 
 def _sketch(block: sp.csr_array) -> np.ndarray:

@@ -24,14 +24,14 @@ class Frame:
     columns: np.ndarray  # those that vary
     basis: np.ndarray  # (varying columns, axes) float32
 
-    def project(self, X: np.ndarray, rows: np.ndarray, *, singly: bool = False) -> np.ndarray:
-        """The coordinates of `rows`. `singly` is slower, but then not even rounding depends on the other rows."""
+    def project(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The coordinates of `rows`."""
         coordinates = np.empty((len(rows), self.basis.shape[1]), np.float32)
 
         def fill(start: int, stop: int) -> None:
             block = _shifted(X, rows[start:stop], self.origin, self.scale)
             block = block if len(self.columns) == X.shape[1] else block.take(self.columns, axis=1)
-            coordinates[start:stop] = (block[:, None] @ self.basis)[:, 0] if singly else block @ self.basis
+            coordinates[start:stop] = block @ self.basis
 
         map_chunks(fill, len(rows), max(16, 2**17 // X.shape[1]))
         return read_only(coordinates)

@@ -1,6 +1,7 @@
 """The SLASH estimator."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,13 @@ from slashclust.core.threads import using_threads
 from slashclust.estimator import Clusterer
 from slashclust.metrics import encode_labels, means_outlier
 from slashclust.slash.curves import survey
-from slashclust.slash.embedding import fit_embedding
-from slashclust.slash.index import CurveIndex, content_hashes
+from slashclust.slash.embedding import Embedding, fit_embedding
+from slashclust.slash.index import content_hashes
 from slashclust.slash.merge import Clusters
 from slashclust.slash.online import build_index, empty_index, insert
 from slashclust.slash.phases import run_phases
 from slashclust.slash.points import collapse, framed_points
+from slashclust.slash.result import SLASHResult
 from slashclust.slash.settings import Settings, checked_settings, non_negative
 
 
@@ -36,9 +38,10 @@ class SLASH(Clusterer):
 
     Parameters
     ----------
-    metric : {"auto", "euclidean", "cosine", "correlation"}, default="auto"
+    metric : {"auto", "euclidean", "cosine", "correlation", "haversine"}, default="auto"
         "auto" is cosine for sparse data and Euclidean otherwise. Under cosine and correlation, all distances here
-        are Euclidean distances between rows of unit length.
+        are Euclidean distances between rows of unit length. "haversine" takes latitude and longitude in degrees, and
+        distances are then kilometres.
     linkage_distance : float, optional
         L. By default it is read from the gaps.
     outlier_size : int, optional
@@ -102,9 +105,7 @@ class SLASH(Clusterer):
     8
     """
 
-    index_: CurveIndex
-    linkage_distance_: float
-    phases_: dict[str, np.ndarray]
+    result_: SLASHResult
 
     def __init__(
         self,
@@ -171,7 +172,7 @@ class SLASH(Clusterer):
         with using_threads(self.n_jobs):
             matrix = self._read_new_data(X)
             multiplier = non_negative("outlier_multiplier", self.outlier_multiplier)
-            return self.index_.predict(*self.embedding_.apply(matrix), multiplier)
+            return self.result_.index.predict(*self.result_.embedding.apply(matrix), multiplier)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add a batch of rows. The first batch is an ordinary fit, and sets L.
@@ -179,66 +180,77 @@ class SLASH(Clusterer):
         Old clusters keep their numbers, and groups that touch none become new ones. Afterwards `labels_` and
         `complete_labels_` cover this batch; `phases_`, `gaps_`, `has_gap_` and `estimated_clusters_` the first.
         """
-        if not hasattr(self, "index_"):
+        if not hasattr(self, "result_"):
             return self._fit(X, None)
+        embedding, index, distance = self.result_.embedding, self.result_.index, self.result_.linkage_distance
         with using_threads(self.n_jobs):
-            matrix = self._read_new_data(X)
-            rows, usable = self.embedding_.apply(matrix)
+            rows, usable = embedding.apply(self._read_new_data(X))
             if usable.any():
-                settings = self._settings(len(self.index_.hashes) + len(rows))
-                limit = self.linkage_distance_ * self.embedding_.scale
-                self.index_, limit = insert(self.index_, rows if usable.all() else rows[usable], limit, settings)
-                self.linkage_distance_ = limit / self.embedding_.scale
-            self.labels_ = self.index_.recall(content_hashes(rows))[1]
-            self.complete_labels_ = self.labels_.copy()
-            outliers = np.flatnonzero(usable & (self.labels_ < 0))
-            self.complete_labels_[outliers] = self.index_.nearest(rows, outliers)[0]
-        self.n_clusters_ = len(self.index_.limits)
+                settings = checked_settings(self.get_params(), len(index.hashes) + len(rows), embedding)
+                index, limit = insert(
+                    index, rows if usable.all() else rows[usable], embedding.embedded(distance), settings
+                )
+                distance = float(embedding.reported(limit))
+            labels = index.recall(content_hashes(rows))[1]
+            complete, outliers = labels.copy(), np.flatnonzero(usable & (labels < 0))
+            complete[outliers] = index.nearest(rows, outliers)[0]
+        self._adopt(
+            replace(self.result_, index=index, labels=labels, complete_labels=complete, linkage_distance=distance)
+        )
         return self
 
-    def _settings(self, row_count: int) -> Settings:
-        return checked_settings(self.get_params(), max(row_count, 1), self.embedding_.scale)
+    def _adopt(self, result: SLASHResult) -> None:
+        self.result_, self.n_clusters_ = result, len(result.index.limits)
+        self.labels_, self.complete_labels_, self.phases_ = result.labels, result.complete_labels, result.phases
+        self.gaps_, self.has_gap_ = result.gaps, result.has_gap
+        self.linkage_distance_, self.estimated_clusters_ = result.linkage_distance, result.estimated_clusters
 
     def _fit(self, X: Any, start: np.ndarray | None) -> Self:
         with using_threads(self.n_jobs):
             matrix = self._read_training_data(X)
             if start is not None and len(start) != matrix.shape[0]:
                 raise InputError(f"the data have {matrix.shape[0]} rows, but there are {len(start)} labels")
-            self.embedding_ = fit_embedding(matrix, self.metric)
-            self.metric_ = self.embedding_.metric
+            embedding = fit_embedding(matrix, self.metric)
+            self._expect(replace(self.schema_, metric=embedding.metric))
             require_room(matrix, self.metric_, "SLASH")
-            rows, usable = self.embedding_.apply(matrix)
-            settings = self._settings(int(usable.sum()))
+            rows, usable = embedding.apply(matrix)
+            settings = checked_settings(self.get_params(), max(int(usable.sum()), 1), embedding)
             if usable.any():
-                self._cluster(rows, collapse(rows, usable), start, settings)
+                self._adopt(_cluster(embedding, rows, collapse(rows, usable), start, settings))
             else:
-                self.labels_ = np.full(len(rows), OUTLIER, np.int32)
-                self.complete_labels_, self.phases_, self.gaps_ = self.labels_.copy(), {}, np.empty(0)
-                self.linkage_distance_, self.estimated_clusters_, self.has_gap_ = 0.0, 0, False
-                self.index_ = empty_index(rows)
-        self.n_clusters_ = len(self.index_.limits)
+                labels = np.full(len(rows), OUTLIER, np.int32)
+                self._adopt(
+                    SLASHResult(embedding, empty_index(rows), labels, labels.copy(), {}, np.empty(0), 0.0, 0, False)
+                )
         if not self.has_gap_ and self.linkage_distance is None and len(self.gaps_):
             message = "SLASH found no gap between clusters, and could split only by density. AutoCluster needs no gap."
             warnings.warn(message, NoGapWarning, stacklevel=3)
         return self
 
-    def _cluster(self, rows: np.ndarray, distinct: DistinctRows, start: np.ndarray | None, settings: Settings) -> None:
-        announce("Searching for a curve")
-        points = framed_points(rows, distinct.source, distinct.counts, settings.seed)
-        found = survey(points, settings)
-        outcome = run_phases(points, found, settings, None if start is None else _commonest(start, distinct))
-        result = list(outcome.phases.values())[-1]
-        names = size_ranks(result, points.weights)
-        linked = Clusters(relabel(outcome.linked.labels, names), outcome.linked.limits[np.argsort(names)])
-        self.index_ = build_index(points, found.curve.order, linked, relabel(result, names))
-        self.labels_ = distinct.spread(relabel(result, names))
-        self.complete_labels_ = distinct.spread(relabel(outcome.complete, names))
-        self.phases_ = {
+
+def _cluster(
+    embedding: Embedding, rows: np.ndarray, distinct: DistinctRows, start: np.ndarray | None, settings: Settings
+) -> SLASHResult:
+    announce("Searching for a curve")
+    points = framed_points(rows, distinct.source, distinct.counts, settings.seed)
+    found = survey(points, settings)
+    outcome = run_phases(points, found, settings, None if start is None else _commonest(start, distinct))
+    last = list(outcome.phases.values())[-1]
+    names = size_ranks(last, points.weights)
+    linked = Clusters(relabel(outcome.linked.labels, names), outcome.linked.limits[np.argsort(names)])
+    return SLASHResult(
+        embedding=embedding,
+        index=build_index(points, found.curve.order, linked, relabel(last, names)),
+        labels=distinct.spread(relabel(last, names)),
+        complete_labels=distinct.spread(relabel(outcome.complete, names)),
+        phases={
             name: distinct.spread(largest_first(labels, points.weights)) for name, labels in outcome.phases.items()
-        }
-        self.linkage_distance_ = float(found.levels[0] / self.embedding_.scale)
-        self.estimated_clusters_, self.has_gap_ = found.run_count, outcome.has_gap
-        self.gaps_ = np.sort(found.curve.gaps) / self.embedding_.scale
+        },
+        gaps=embedding.reported(np.sort(found.curve.gaps)),
+        linkage_distance=float(embedding.reported(found.levels[0])),
+        estimated_clusters=found.run_count,
+        has_gap=outcome.has_gap,
+    )
 
 
 def _commonest(labels: np.ndarray, distinct: DistinctRows) -> np.ndarray:

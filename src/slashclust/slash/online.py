@@ -7,8 +7,7 @@ import numpy as np
 from slashclust.core.labels import OUTLIER, largest_first
 from slashclust.core.validate import read_only
 from slashclust.slash.curves import corner_grid, trace
-from slashclust.slash.frame import fit_frame
-from slashclust.slash.index import CurveIndex, choose_landmarks, content_hashes, index_landmarks
+from slashclust.slash.index import CurveIndex, Landmarks, choose_landmarks, content_hashes
 from slashclust.slash.linkage import jumps, linkage_levels
 from slashclust.slash.merge import Clusters, label_ranges, link, nearest_clusters, within
 from slashclust.slash.points import Points, collapse, framed_points
@@ -23,10 +22,8 @@ _SETTLED = 100  # with fewer distinct rows seen, L is read again from each batch
 def build_index(points: Points, order: np.ndarray, linked: Clusters, labels: np.ndarray) -> CurveIndex:
     """The index of a fit whose result is `labels`."""
     chosen = choose_landmarks(points, order, linked, len(points))
-    landmarks = None
-    if len(chosen):
-        clusters, coordinates = Clusters(linked.labels[chosen], linked.limits), read_only(points.coordinates[chosen])
-        landmarks = index_landmarks(points.X[points.rows[chosen]], clusters, points.frame, coordinates)
+    rows = points.X[points.rows[chosen]]
+    landmarks = Landmarks(rows, linked.labels[chosen].astype(np.int32)) if len(rows) else None
     hashes = content_hashes(points.X)[points.rows]
     by_hash = np.argsort(hashes)
     return CurveIndex(landmarks, linked.limits, hashes[by_hash], labels[by_hash], _waiting(points, labels))
@@ -70,7 +67,7 @@ def insert(index: CurveIndex, batch: np.ndarray, limit: float, settings: Setting
     added = Clusters(np.where(known < 0, clusters.labels, OUTLIER), clusters.limits)
     chosen = choose_landmarks(points, curve.order, added, len(index.hashes) + len(points))
     all_hashes, firsts = np.unique(np.append(hashes, index.hashes), return_index=True)
-    index = _with_landmarks(index, X[points.rows[chosen]], Clusters(added.labels[chosen], added.limits), settings.seed)
+    index = _with_landmarks(index, X[points.rows[chosen]], Clusters(added.labels[chosen], added.limits))
     all_labels = np.append(labels, index.labels)[firsts].astype(np.int32)
     return replace(index, hashes=all_hashes, labels=all_labels, waiting=_waiting(points, labels)), limit
 
@@ -92,24 +89,13 @@ def _adopt(
     return Clusters(labels, np.append(clusters.limits, np.full(new.max() + 1, limit)))
 
 
-def _with_landmarks(index: CurveIndex, rows: np.ndarray, clusters: Clusters, seed: int) -> CurveIndex:
-    """The frame is fitted again when there are new clusters, which the old one may be unable to tell apart."""
-    old = index.landmarks
+def _with_landmarks(index: CurveIndex, rows: np.ndarray, clusters: Clusters) -> CurveIndex:
     if not len(rows):
         return index
-    if old is not None:
-        rows, clusters = (
-            np.concatenate([old.rows, rows]),
-            replace(clusters, labels=np.append(old.labels, clusters.labels)),
-        )
-    rows = read_only(rows)
-    if old is None or len(clusters.limits) > len(index.limits) or len(index.hashes) < _SETTLED:
-        frame = fit_frame(rows, np.random.default_rng(seed).permutation(len(rows)), seed)
-        coordinates = frame.project(rows, np.arange(len(rows)))
-    else:
-        frame = old.frame
-        coordinates = read_only(np.vstack([old.coordinates, frame.project(rows, np.arange(len(old.rows), len(rows)))]))
-    return replace(index, landmarks=index_landmarks(rows, clusters, frame, coordinates), limits=clusters.limits)
+    labels = clusters.labels
+    if old := index.landmarks:
+        rows, labels = np.concatenate([old.rows, rows]), np.append(old.labels, labels)
+    return replace(index, landmarks=Landmarks(rows, labels.astype(np.int32)), limits=clusters.limits)
 
 
 def _waiting(points: Points, labels: np.ndarray) -> np.ndarray:

@@ -12,11 +12,11 @@ from slashclust.core.labels import relabel
 from slashclust.core.rows import DistinctRows
 from slashclust.core.threads import using_threads
 from slashclust.core.validate import as_matrix, as_seed, whole_number
-from slashclust.estimator import coordinates
+from slashclust.inputs import coordinates
 from slashclust.metrics import as_order
 from slashclust.slash.curves import Survey, survey
 from slashclust.slash.density import default_window, window_counts
-from slashclust.slash.embedding import fit_embedding
+from slashclust.slash.embedding import Embedding, fit_embedding
 from slashclust.slash.model import SLASH
 from slashclust.slash.phases import run_phases
 from slashclust.slash.points import Points, collapse, framed_points, pair_lengths
@@ -40,7 +40,7 @@ class _Surveyed(NamedTuple):
     points: Points
     survey: Survey
     settings: Settings
-    scale: float
+    embedding: Embedding
 
     def order(self) -> np.ndarray:
         """The input rows along the curve, after any that the metric gives no place."""
@@ -58,7 +58,7 @@ def estimate(X: Any, **options: Any) -> Estimate:
     """
     with using_threads(options.get("n_jobs")):
         found = _survey(X, options)
-    limit = float(found.survey.levels[0] / found.scale)
+    limit = float(found.embedding.reported(found.survey.levels[0]))
     return Estimate(found.survey.run_count, limit, found.survey.has_jump, found.order())
 
 
@@ -133,7 +133,7 @@ def curve_density(X: Any, radius: float | None = None, window_radius: int | None
             filled = np.median(pair_lengths(rows, order[: len(order) - step], rows, order[step:]))
             length = float(min(_RADIUS * found.survey.levels[0], filled))
         else:
-            length = non_negative("radius", radius) * found.scale
+            length = found.embedding.embedded(non_negative("radius", radius))
         of_distinct = np.zeros(len(found.distinct), np.int64)
         np.maximum.at(of_distinct, found.distinct.inverse[order], window_counts(rows, order, window, length))
     return relabel(found.distinct.inverse, of_distinct).clip(min=0)
@@ -174,7 +174,7 @@ def _survey(X: Any, options: dict[str, Any]) -> _Surveyed:
     rows, usable = embedding.apply(matrix)
     if not usable.any():
         raise InputError(f"no row has a {embedding.metric} distance to any other")
-    settings = checked_settings(given, int(usable.sum()), embedding.scale)
+    settings = checked_settings(given, int(usable.sum()), embedding)
     distinct = collapse(rows, usable)
     points = framed_points(rows, distinct.source, distinct.counts, settings.seed)
-    return _Surveyed(distinct, points, survey(points, settings), settings, embedding.scale)
+    return _Surveyed(distinct, points, survey(points, settings), settings, embedding)

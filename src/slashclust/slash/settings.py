@@ -8,6 +8,7 @@ from typing import Any
 from slashclust.core.errors import InputError
 from slashclust.core.validate import as_seed, whole_number
 from slashclust.hilbert.transform import MAX_BITS, checked_bits
+from slashclust.slash.embedding import Embedding
 
 
 @dataclass(frozen=True)
@@ -32,17 +33,20 @@ class Settings:
     seed: int
 
 
-def checked_settings(given: dict[str, Any], row_count: int, scale: float) -> Settings:
-    """Settings from an estimator's parameters, for `row_count` rows that were multiplied by `scale`."""
+def checked_settings(given: dict[str, Any], row_count: int, embedding: Embedding) -> Settings:
+    """Settings from an estimator's parameters, for `row_count` embedded rows."""
 
     def count(name: str, least: int = 1) -> int | None:
         return None if given[name] is None else whole_number(name, given[name], least)
 
-    def amount(name: str, unit: float = 1.0) -> float | None:
-        return None if given[name] is None else non_negative(name, given[name]) * unit
+    def amount(name: str) -> float | None:
+        return None if given[name] is None else non_negative(name, given[name])
+
+    def distance(name: str) -> float | None:
+        return None if given[name] is None else embedding.embedded(amount(name))
 
     return Settings(
-        linkage_distance=amount("linkage_distance", scale),
+        linkage_distance=distance("linkage_distance"),
         outlier_size=count("outlier_size") or min(5, max(2, row_count // 4), row_count),
         outlier_multiplier=non_negative("outlier_multiplier", given["outlier_multiplier"]),
         noise_skip=whole_number("noise_skip", given["noise_skip"], 0),
@@ -53,7 +57,7 @@ def checked_settings(given: dict[str, Any], row_count: int, scale: float) -> Set
         n_probes=whole_number("n_probes", given["n_probes"]),
         exact_pairs=bool(given["exact_pairs"]),
         density_split=bool(given["density_split"]),
-        neighborhood_radius=amount("neighborhood_radius", scale),
+        neighborhood_radius=distance("neighborhood_radius"),
         window_radius=count("window_radius"),
         unmergeable_size=amount("unmergeable_size"),
         shrinkage=non_negative("shrinkage", given["shrinkage"]),

@@ -10,10 +10,11 @@ from slashclust.core.errors import InputError
 from slashclust.core.footprint import require_room
 from slashclust.core.progress import announce
 from slashclust.core.validate import Matrix, as_seed, whole_number
+from slashclust.distances import get_metric
 from slashclust.estimator import Clusterer
 from slashclust.neighbors import Neighbors, Space, open_space
 from slashclust.neighbors.canopies import search_limited
-from slashclust.neighbors.graph import for_input_rows
+from slashclust.neighbors.lists import for_input_rows
 from slashclust.snn.links import CopyLists
 from slashclust.snn.list_length import choose_k, k_before_gap, k_within_pieces
 from slashclust.snn.thresholds import greatest_strength, quantile
@@ -47,7 +48,7 @@ class SharedNeighborClusterer(Clusterer):
         count = int(places.sum())
         available = max(count - 1, 0)
         wanted = self._wanted(count, most, eps, links)
-        if self.metric_ == "precomputed" and not isinstance(X, np.ndarray):
+        if get_metric(self.metric_).is_precomputed and not isinstance(X, np.ndarray):
             wanted = self._limited_by_graph(X, wanted, available)
         self.n_neighbors_ = k = min(wanted, available)
         if k and self.candidates is not None:

@@ -8,6 +8,7 @@ from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
 from slashclust.snn.base import SharedNeighborClusterer, threshold
 from slashclust.snn.grow import join_cores, numbered
+from slashclust.snn.result import JarvisPatrickResult
 from slashclust.snn.trials import choose_min_shared
 
 
@@ -29,7 +30,7 @@ class JarvisPatrick(SharedNeighborClusterer):
         (k + 1 - m)(k + 1 - n) over them, m and n being a neighbour's ranks in the two lists.
     candidates : Canopies, list of lists of int, or sparse matrix, optional
         Where to seek each row's neighbours, as for `SNN`.
-    metric : {"auto", "euclidean", "cosine", "correlation", "jaccard", "precomputed"}, default="auto"
+    metric : {"auto", "euclidean", "cosine", "correlation", "jaccard", "haversine", "precomputed"}, default="auto"
         As for `SNN`.
     exact : bool, default=False
         Find the true neighbours even where that takes quadratic time.
@@ -84,10 +85,14 @@ class JarvisPatrick(SharedNeighborClusterer):
             announce("Linking shared neighbours")
             links = lists.links(self.weighted)
         if given is None:
-            self.min_shared_: float = choose_min_shared(links, found.distances, self.weighted)
+            least: float = choose_min_shared(links, found.distances, self.weighted)
         else:
-            self.min_shared_ = self._fitted_eps("min_shared", given, wanted)
-        roots = join_cores(links, self.min_shared_, np.ones(len(space.rows), bool))
-        self.labels_ = space.rows.spread(numbered(roots, space.rows.counts))
-        self.n_clusters_ = int(self.labels_.max()) + 1
+            least = self._fitted_eps("min_shared", given, wanted)
+        roots = join_cores(links, least, np.ones(len(space.rows), bool))
+        labels = space.rows.spread(numbered(roots, space.rows.counts))
+        self._adopt(JarvisPatrickResult(labels, self.n_neighbors_, least))
         return self
+
+    def _adopt(self, result: JarvisPatrickResult) -> None:
+        self.result_, self.labels_, self.n_clusters_ = result, result.labels, int(result.labels.max()) + 1
+        self.n_neighbors_, self.min_shared_ = result.n_neighbors, result.min_shared

@@ -11,9 +11,10 @@ import numpy as np
 
 from slashclust.core.labels import relabel
 from slashclust.core.rows import DistinctRows
+from slashclust.core.stored import LENGTHS, Expect, labels, stored
 from slashclust.graph.shared import link_strengths, new_link_strengths
 from slashclust.neighbors import Neighbors
-from slashclust.neighbors.graph import for_input_rows
+from slashclust.neighbors.lists import for_input_rows
 
 
 class Links(NamedTuple):
@@ -23,6 +24,7 @@ class Links(NamedTuple):
     strengths: np.ndarray
 
 
+@stored("copy lists")
 @dataclass(frozen=True)
 class CopyLists:
     """The neighbour list of every copy. Only k + 1 copies of a row are kept: no list could hold more."""
@@ -30,6 +32,11 @@ class CopyLists:
     lists: np.ndarray  # (copies, k)
     starts: np.ndarray  # the first copy of each distinct row, then the number of copies
     reach: np.ndarray  # for each distinct row, the length to its last neighbour
+
+    def check(self) -> None:
+        expect = Expect(self)
+        copies = len(expect.array("lists", "int32", (None, None), labels(len(self.lists))))
+        expect.array("reach", "float32", (expect.starts("starts", copies, empty_parts=False),), LENGTHS)
 
     @classmethod
     def of(cls, found: Neighbors, counts: np.ndarray) -> CopyLists:

@@ -1,20 +1,20 @@
 """SNN clustering."""
 
-from dataclasses import dataclass
 from math import ceil
 from typing import Any, Self
 
 import numpy as np
 
 from slashclust.core.errors import InputError
-from slashclust.core.labels import OUTLIER, relabel
+from slashclust.core.labels import OUTLIER
 from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
-from slashclust.core.validate import Matrix, whole_number
-from slashclust.neighbors import Index, attach_outliers
+from slashclust.core.validate import whole_number
+from slashclust.neighbors import attach_outliers
 from slashclust.snn.base import SharedNeighborClusterer, threshold
 from slashclust.snn.grow import join_cores, numbered, strongest_core
-from slashclust.snn.links import CopyLists, Links
+from slashclust.snn.links import Links
+from slashclust.snn.result import FittedLinks, SNNResult
 from slashclust.snn.thresholds import (
     DENSITIES,
     Rule,
@@ -26,28 +26,6 @@ from slashclust.snn.thresholds import (
     usual_share,
 )
 from slashclust.snn.trials import choose_eps_and_core
-
-
-@dataclass(frozen=True)
-class FittedLinks:
-    """What labelling new rows needs. The arrays are over the distinct rows."""
-
-    index: Index
-    lists: CopyLists
-    rule: Rule
-    labels: np.ndarray
-    core_labels: np.ndarray  # -1 for a row that would not be core even with one more strong link
-
-    def predict(self, X: Matrix) -> np.ndarray:
-        if not len(self.labels):
-            return np.full(X.shape[0], OUTLIER, np.int32)
-        found = self.index.query(X, max(1, self.lists.lists.shape[1]))
-        links = self.lists.links_of_new(found, self.rule.weighted)
-        labels = strongest_core(links, self.rule.eps, self.core_labels)
-        labels[densities(links.strengths, self.rule.density, self.rule.eps) < self.rule.noise] = OUTLIER
-        fitted = found.distances[:, 0] == 0
-        labels[fitted] = relabel(found.indices[fitted, 0], self.labels)
-        return labels
 
 
 class SNN(SharedNeighborClusterer):
@@ -79,9 +57,10 @@ class SNN(SharedNeighborClusterer):
     candidates : Canopies, list of lists of int, or sparse matrix of shape (n_samples, n_samples), optional
         Seek each row's neighbours only in its canopies, among the rows in its list (-1 is padding), or among those
         stored in its row.
-    metric : {"auto", "euclidean", "cosine", "correlation", "jaccard", "precomputed"}, default="auto"
+    metric : {"auto", "euclidean", "cosine", "correlation", "jaccard", "haversine", "precomputed"}, default="auto"
         "auto" is Jaccard for booleans, cosine for other sparse input, and Euclidean otherwise. "precomputed" takes a
-        distance matrix, or a sparse graph of distances with or without each row itself.
+        distance matrix, or a sparse graph of distances with or without each row itself. "haversine" takes latitude and
+        longitude in degrees.
     exact : bool, default=False
         Find the true neighbours even where that takes quadratic time.
     random_state : int, RandomState or None, default=0
@@ -158,17 +137,23 @@ class SNN(SharedNeighborClusterer):
             roots = join_cores(links, rule.eps, is_core)
             borders = np.where(values >= rule.noise, strongest_core(links, rule.eps, roots), OUTLIER)
             labels = numbered(np.where(is_core, roots, borders), space.rows.counts)
-            self.complete_labels_ = space.rows.spread(attach_outliers(space, labels, found.indices))
+            complete = space.rows.spread(attach_outliers(space, labels, found.indices))
             # A new row adds to the density of the rows that it links to, just as a fitted border row did.
             nearly_core = values + (rule.eps if density == "strength" else 1) >= rule.core
-            self.index_ = FittedLinks(space.index(), lists, rule, labels, np.where(nearly_core, labels, OUTLIER))
-        self.labels_ = space.rows.spread(labels)
-        self.n_clusters_ = int(self.labels_.max()) + 1
-        self.densities_ = np.append(values, 0)[space.rows.inverse]
-        self.core_sample_indices_ = np.flatnonzero(np.append(is_core, False)[space.rows.inverse])
-        self.eps_, self.core_threshold_, self.noise_threshold_ = rule.eps, rule.core, rule.noise
-        self.min_samples_ = ceil(rule.core) + 1 if density == "strong_links" else None
+            fitted = FittedLinks(space.index(), lists, rule, labels, np.where(nearly_core, labels, OUTLIER))
+        inverse = space.rows.inverse
+        cores = np.flatnonzero(np.append(is_core, False)[inverse])
+        labels, values = space.rows.spread(labels), np.append(values, 0)[inverse]
+        self._adopt(SNNResult(labels, complete, values, cores, self.n_neighbors_, fitted))
         return self
+
+    def _adopt(self, result: SNNResult) -> None:
+        self.result_, rule = result, result.links.rule
+        self.labels_, self.complete_labels_ = result.labels, result.complete_labels
+        self.n_clusters_, self.n_neighbors_ = int(result.labels.max()) + 1, result.n_neighbors
+        self.densities_, self.core_sample_indices_ = result.densities, result.core_sample_indices
+        self.eps_, self.core_threshold_, self.noise_threshold_ = rule.eps, rule.core, rule.noise
+        self.min_samples_ = ceil(rule.core) + 1 if rule.density == "strong_links" else None
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster that each row would join as a border row, or -1. A fitted row gets its own label, in any batch.
@@ -177,7 +162,7 @@ class SNN(SharedNeighborClusterer):
         """
         with using_threads(self.n_jobs):
             X = self._read_new_data(X)
-            return self.index_.predict(X)
+            return self.result_.links.predict(X)
 
     def _given_thresholds(self) -> tuple[str, float | None, float | None, float | None]:
         """The density, and the link, core and noise thresholds as far as they are given."""

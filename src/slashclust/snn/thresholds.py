@@ -5,6 +5,7 @@ from math import ceil
 
 import numpy as np
 
+from slashclust.core.stored import NOT_NEGATIVE, Expect, stored
 from slashclust.snn.grow import count_links
 
 DENSITIES = ("strong_links", "links", "strength")
@@ -13,15 +14,22 @@ NOT_CORE = 0.28  # the share of rows that is enough to keep touching clusters ap
 _SAMPLE_SIZE = 2048
 
 
+@stored("rule")
 @dataclass(frozen=True)
 class Rule:
     """Everything that turns links into clusters. All thresholds are inclusive."""
 
     weighted: bool
     density: str
-    eps: float
-    core: float
-    noise: float
+    eps: int | float
+    core: int | float
+    noise: int | float
+
+    def check(self) -> None:
+        expect = Expect(self)
+        expect.one_of("density", DENSITIES)
+        for threshold in "eps", "core", "noise":
+            expect.number(threshold, NOT_NEGATIVE)
 
 
 def densities(strengths: np.ndarray, density: str, eps: float) -> np.ndarray:

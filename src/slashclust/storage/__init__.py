@@ -2,26 +2,41 @@
 
 import os
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from slashclust.core.atomic import replacing
 from slashclust.core.errors import InputError
-from slashclust.estimator import Clusterer
+from slashclust.core.stored import Damaged
 from slashclust.storage import container
-from slashclust.storage.checks import check_model
-from slashclust.storage.records import FORMAT_VERSION, UPGRADES
+from slashclust.storage.model import SavedModel
 from slashclust.storage.trees import from_tree, to_tree
+from slashclust.storage.upgrades import FORMAT_VERSION, upgrade
+
+__all__ = ["FORMAT_VERSION", "SavedModel", "load", "read", "write"]
 
 
-def save(model: Clusterer, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model. A file that `load` would refuse is never written."""
+def write(model: SavedModel, path: str | os.PathLike[str]) -> None:
+    """Write a model file. One that `read` would refuse is never written."""
     try:
         tree = to_tree(model)
-        check_model(from_tree(tree))
-    except container.Damaged as fault:
+        from_tree(tree, SavedModel)
+    except Damaged as fault:
         raise InputError(f"the model cannot be saved: {fault}") from None
     with replacing(path) as scratch, scratch.open("wb") as file:
         container.write(file, FORMAT_VERSION, tree)
+
+
+def read(path: str | os.PathLike[str]) -> SavedModel:
+    """What a model file of any format holds, checked. Unlike `load`, this makes no estimator."""
+    with Path(path).open("rb") as file:
+        try:
+            version, tree = container.read(file, FORMAT_VERSION)
+            return from_tree(upgrade(tree, version), SavedModel)
+        except Damaged as fault:
+            raise InputError(f"{path} is damaged: {fault}") from None
+        except container.Unreadable as fault:
+            raise InputError(f"{path} {fault}") from None
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -43,15 +58,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     InputError
         If the file is not a model, is truncated or damaged, or has a newer format. The message says which.
     """
-    with Path(path).open("rb") as file:
-        try:
-            version, tree = container.read(file, FORMAT_VERSION)
-            for upgrade in UPGRADES[version - 1 :]:
-                tree = upgrade(tree)
-            model = from_tree(tree)
-            check_model(model)
-        except container.Damaged as fault:
-            raise InputError(f"{path} is damaged: {fault}") from None
-        except container.Unreadable as fault:
-            raise InputError(f"{path} {fault}") from None
-    return model
+    saved = read(path)
+    try:
+        return resolve_name(f"slashclust:{saved.method}")._from_saved(saved)
+    except InputError as fault:
+        raise InputError(f"{path} is damaged: {fault}") from None

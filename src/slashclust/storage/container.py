@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from slashclust.core.simd import aligned
+from slashclust.core.stored import Damaged
 
 MAGIC = b"\x89slashclust\n"
 DTYPES = ("bool", "uint8", "int32", "uint32", "int64", "uint64", "float32", "float64")
@@ -20,10 +21,6 @@ _LONGEST_SIDE = 2**40
 
 class Unreadable(Exception):
     """A file that is foreign, truncated or newer. The message completes a sentence that starts with its name."""
-
-
-class Damaged(Exception):
-    """Contents that no fitted model has."""
 
 
 def write(file: BinaryIO, version: int, tree: Any) -> None:

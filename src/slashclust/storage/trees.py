@@ -2,14 +2,15 @@
 
 import math
 from functools import cache
+from inspect import signature
+from pkgutil import resolve_name
 from types import UnionType
-from typing import Any, TypeAliasType, get_args, get_origin
+from typing import Any, TypeAliasType, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from slashclust.neighbors import Index
-from slashclust.storage.container import DTYPES, Damaged
-from slashclust.storage.records import ATTRIBUTES, INDEX, record_class, record_name, stored_fields
+from slashclust.core.stored import IMPLEMENTATIONS, RECORD_NAMES, Damaged
+from slashclust.storage.container import DTYPES
 
 _TAGS = {type(None): "null", bool: "bool", int: "int", float: "float", str: "str", np.ndarray: "array"}
 _TAGS |= {list: "list", tuple: "list", dict: "mapping", np.random.RandomState: "random state"}
@@ -17,45 +18,51 @@ _NOT_FINITE = ("inf", "-inf", "nan")
 _TWISTER_WORDS = 624
 
 
-def to_tree(model: Any) -> dict[str, Any]:
-    """A fitted estimator as a tree, which shares its arrays."""
-    name = record_name(type(model))
-    if name not in ATTRIBUTES:
-        raise Damaged(f"a model file holds one of {', '.join(ATTRIBUTES)}, not a {type(model).__name__}")
-    # Candidates belong to the training rows, and can be larger than all the rest.
-    state = vars(model) | {"candidates": None, "feature_names_in_": None}
-    if hasattr(model, "feature_names_in_"):
-        state["feature_names_in_"] = list(model.feature_names_in_)
-    return {"record": name, "fields": {field: _encode(state[field], field) for field in stored_fields(name)}}
+def to_tree(record: Any) -> dict[str, Any]:
+    """A stored object as a tree, which shares its arrays."""
+    return _encode(record, "model")
 
 
-def from_tree(tree: Any) -> Any:
-    """The estimator in a tree. Its fields have the right types, but may not agree with each other."""
+def from_tree(tree: Any, kind: type) -> Any:
+    """The object of class `kind` in a tree. Each record in it has passed its own check."""
     try:
-        return _decode(tree, tuple(ATTRIBUTES), "model")
+        return _decode(tree, kind, "model")
     except RecursionError:
         raise Damaged("its records are nested too deeply") from None
 
 
 @cache
+def stored_fields(kind: Any) -> dict[str, Any]:
+    """The type of each field of a stored class."""
+    hints = get_type_hints(kind)
+    return {name: hints[name] for name in signature(kind).parameters}
+
+
+@cache
 def choices(hint: Any) -> dict[str, Any]:
-    """The types that a hint allows, by the tag of their stored form."""
+    """The types that a hint allows, by the tag of their stored form. A string is the place of a class."""
     if isinstance(hint, TypeAliasType):
         return choices(hint.__value__)
-    if hint is Index:
-        return choices(INDEX)
-    if isinstance(hint, tuple | UnionType):
-        parts = hint if isinstance(hint, tuple) else get_args(hint)
-        return {tag: kind for part in parts for tag, kind in choices(part).items()}
-    if isinstance(hint, str):
-        return {hint: hint}
-    return {record_name(get_origin(hint) or hint) or _TAGS[get_origin(hint) or hint]: hint}
+    if isinstance(hint, UnionType):
+        return {tag: kind for part in get_args(hint) for tag, kind in choices(part).items()}
+    kind = get_origin(hint) or hint
+    return IMPLEMENTATIONS.get(kind) or {_name(kind) or _TAGS[kind]: hint}
+
+
+def _name(kind):  # TEMPORARY
+    from slashclust.storage.legacy import NAMES
+
+    return RECORD_NAMES.get(kind) or NAMES.get(f"{kind.__module__}:{kind.__name__}".removeprefix("slashclust."))
+
+
+def record_class(choice: Any) -> Any:
+    return resolve_name(f"slashclust.{choice}") if isinstance(choice, str) else choice
 
 
 def _encode(value: Any, place: str) -> Any:
-    if name := record_name(type(value)):
-        fields = {field: _encode(getattr(value, field), f"{place}.{field}") for field in stored_fields(name)}
-        return {"record": name, "fields": fields}
+    if name := _name(type(value)):
+        nodes = {field: _encode(getattr(value, field), f"{place}.{field}") for field in stored_fields(type(value))}
+        return {"record": name, "fields": nodes}
     match value.item() if isinstance(value, np.generic) else value:
         case float(number) if not math.isfinite(number):
             return {"float": str(number)}
@@ -66,7 +73,7 @@ def _encode(value: Any, place: str) -> Any:
         case list() | tuple():
             return [_encode(item, place) for item in value]
         case dict():
-            return {"mapping": [[key, _encode(item, place)] for key, item in value.items()]}
+            return {"mapping": [[key, _encode(item, f"{place}.{key}")] for key, item in value.items()]}
         case np.random.RandomState() if (state := value.get_state(legacy=False))["bit_generator"] == "MT19937":
             return {"random state": np.append(state["state"]["key"], np.uint32(state["state"]["pos"]))}
     raise Damaged(f"{place} is of type {type(value).__name__}, which a model file cannot hold")
@@ -74,8 +81,8 @@ def _encode(value: Any, place: str) -> Any:
 
 def _tag_and_content(node: Any) -> tuple[str, Any]:
     match node:
-        case {"record": str(name), "fields": dict(fields)} if len(node) == 2 and name not in _TAGS.values():
-            return name, fields
+        case {"record": str(name), "fields": dict(nodes)} if len(node) == 2 and name not in _TAGS.values():
+            return name, nodes
         case {"float": str(text)} if text in _NOT_FINITE:
             return "float", float(text)
         case {"mapping": list(pairs)} if all(type(pair) is list and len(pair) == 2 for pair in pairs):
@@ -105,22 +112,20 @@ def _decode(node: Any, hint: Any, place: str) -> Any:
         return {_decode(key, str, place): _decode(item, get_args(kind)[1], place) for key, item in content}
     if tag == "random state":
         return _random_state(content, place)
-    return _record(tag, content, place) if type(content) is dict else content
+    return _record(record_class(kind), content, place) if type(content) is dict else content
 
 
-def _record(name: str, nodes: dict[str, Any], place: str) -> Any:
-    hints, kind = stored_fields(name), record_class(name)
-    if odd := nodes.keys() ^ hints.keys():
-        field = min(odd)
-        raise Damaged(f"{place} lacks {field}" if field in hints else f"{place} has an unknown field {field[:40]!r}")
-    values = {field: _decode(nodes[field], hint, f"{place}.{field}") for field, hint in hints.items()}
-    if name not in ATTRIBUTES:
-        return kind(**values)
-    model = kind()
-    if (names := values.pop("feature_names_in_")) is not None:
-        model.feature_names_in_ = np.array(names, object)
-    vars(model).update(values)
-    return model
+def _record(kind: Any, nodes: dict[str, Any], place: str) -> Any:
+    hints = stored_fields(kind)
+    if unknown := nodes.keys() - hints.keys():
+        raise Damaged(f"{place} has an unknown field {min(unknown)[:40]!r}")
+    for name, parameter in signature(kind).parameters.items():
+        if name not in nodes and parameter.default is parameter.empty:
+            raise Damaged(f"{place} lacks {name}")
+    record = kind(**{field: _decode(node, hints[field], f"{place}.{field}") for field, node in nodes.items()})
+    if hasattr(record, "check"):
+        record.check()
+    return record
 
 
 def _random_state(words: np.ndarray, place: str) -> np.random.RandomState:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slashclust.core.stored import Expect, stored
 from slashclust.core.threads import map_chunks, parallel_map
 from slashclust.core.topk import EMPTY
 from slashclust.neighbors.dense.codes import from_coordinates
@@ -17,6 +18,7 @@ _THINNING = 8  # the curve is fitted to one row in this many
 _FEW = 1024  # up to this many rows, or cells, are all measured
 
 
+@stored("cells")
 @dataclass(frozen=True)
 class Cells:
     """Rows in cells, in curve order: cell c holds `members[starts[c]:starts[c + 1]]`, and is never empty."""
@@ -25,6 +27,14 @@ class Cells:
     starts: np.ndarray
     centres: np.ndarray  # code rows
     coarser: Cells | None  # the centres' own cells, if they are many
+
+    def check(self) -> None:
+        expect, rows = Expect(self), len(self.members)
+        expect.permutation("members", "int32", rows)
+        count = expect.starts("starts", rows, None if rows else 1, empty_parts=not rows)
+        expect.array("centres", "int32 float32", (count, None))
+        is_coarser = self.coarser is None or 1 < len(self.coarser.members) == count < rows
+        expect.that(is_coarser, "coarser", "cannot be coarser")
 
     def cell_of_rows(self) -> np.ndarray:
         """Each row's cell, given that every row is a member."""

@@ -9,15 +9,18 @@ import numpy as np
 
 from slashclust.core.jit import inner, kernel, summing_kernel
 from slashclust.core.simd import BYTE_TERMS, prefetch
+from slashclust.core.stored import FINITE, SCALES, Expect, indices, stored
 from slashclust.core.threads import map_chunks
 from slashclust.core.validate import rows_per_chunk
 from slashclust.neighbors.dense.points import Points
 
 MOST_BYTES = 32_000  # beyond this many columns a squared distance could overflow int32
 FLOAT_LIMIT = 1e15  # float codes are clipped here, so that their squares stay finite
+COORDINATES = (-1.01 * FLOAT_LIMIT, 1.01 * FLOAT_LIMIT)
 _SAMPLE = 64
 
 
+@stored("code frame")
 @dataclass(frozen=True)
 class Frame:
     """A point's code is `(point - origin)[columns] / step`, clipped, and rounded if `as_bytes`."""
@@ -27,6 +30,28 @@ class Frame:
     step: float
     as_bytes: bool
     noise: float = 0.0  # what rounding to bytes adds to a squared distance, on average
+
+    def check(self) -> None:
+        expect = Expect(self)
+        width = len(expect.array("origin", "float64", (None,), FINITE))
+        columns = expect.ascending("columns", "int64", None, indices(width), strictly=True)
+        expect.that(len(columns) <= MOST_BYTES or not self.as_bytes, "columns", "are too many for byte codes")
+        expect.number("step", SCALES)
+        expect.number("noise", (0, width))
+
+    def check_codes(self, expect: Expect, field: str, count: int | None) -> None:
+        """Demand that a field of another record holds `count` codes of this kind."""
+        dims, as_bytes = len(self.columns), self.as_bytes
+        empty = new_codes(0, dims, as_bytes)
+        codes = expect.array(field, empty.dtype.name, (count, empty.shape[1]), None if as_bytes else COORDINATES)
+
+        def is_consistent(start: int, stop: int) -> bool:
+            part = codes[start:stop]
+            return np.array_equal(part, from_coordinates(coordinates(part)[0][:, :dims], True))
+
+        if as_bytes:
+            agree = all(map_chunks(is_consistent, len(codes), rows_per_chunk(codes)))
+            expect.that(agree, field, "disagree with their sums")
 
     def distances_outside(self, points: Points) -> np.ndarray:
         """How far each point is from the fitted ones in the columns that codes leave out."""

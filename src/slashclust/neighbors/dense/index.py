@@ -6,9 +6,11 @@ import numpy as np
 
 from slashclust.core.errors import InputError
 from slashclust.core.rows import distinct_rows, row_hashes
+from slashclust.core.stored import FINITE, SCALES, Expect, indices, stored
 from slashclust.core.threads import map_chunks, thread_count
 from slashclust.core.topk import unpack
-from slashclust.core.validate import Matrix, as_numbers, rows_per_chunk
+from slashclust.core.validate import Matrix, as_numbers, read_only, rows_per_chunk
+from slashclust.distances import METRICS
 from slashclust.neighbors.dense.cells import Cells, group_into_cells, probes_for
 from slashclust.neighbors.dense.codes import Frame, code_lengths, coordinates, encode, reframe
 from slashclust.neighbors.dense.points import LONGEST, Points, rescore, scaled_points, unit_points
@@ -32,6 +34,7 @@ def _are_slight(misses: np.ndarray, frame: Frame, old: np.ndarray, new: np.ndarr
     return bool((misses[wide] <= gaps / 50).all())
 
 
+@stored("row finder")
 @dataclass(frozen=True)
 class RowFinder:
     """Recognises fitted rows by their 64-bit hashes."""
@@ -40,6 +43,11 @@ class RowFinder:
     high: np.ndarray
     hashes: np.ndarray  # ascending
     rows: np.ndarray
+
+    def check(self) -> None:
+        expect = Expect(self)
+        expect.array("high", "float64", expect.array("low", "float64", (None,), FINITE).shape, FINITE)
+        expect.permutation("rows", "int32", len(expect.ascending("hashes", "uint64", None, None, strictly=False)))
 
     def hash(self, X: np.ndarray) -> np.ndarray:
         hashes = row_hashes(X, self.low, self.high)
@@ -64,6 +72,7 @@ class RowFinder:
         return replace(self, hashes=np.insert(self.hashes, places, hashes), rows=np.insert(self.rows, places, rows))
 
 
+@stored("dense index")
 @dataclass(frozen=True)
 class DenseIndex:
     """An `Index` of code rows in cells. Its lengths are those of a rough search."""
@@ -77,23 +86,60 @@ class DenseIndex:
     probe_count: int
     finder: RowFinder
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.codes)
+
+    def check(self) -> None:
+        expect, rows = Expect(self), len(self.finder.rows)
+        expect.one_of("metric", [name for name, metric in METRICS.items() if metric.is_euclidean or metric.is_angular])
+        expect.number("scale", SCALES)
+        expect.number("seed", indices(2**32))
+        expect.number("probe_count", (1, 2**31))
+        expect.that(len(self.finder.low) == len(self.frame.origin), "finder", "has another width than the codes")
+        expect.that(len(self.cells.members) == rows, "cells", "hold other rows than the index")
+        self.frame.check_codes(expect, "codes", rows)
+        cells: Cells | None = self.cells
+        while cells is not None:
+            self.frame.check_codes(Expect(cells), "centres", None)
+            cells = cells.coarser
+
+    def check_input(self, metric: str, width: int) -> None:
+        suits = metric == self.metric and METRICS[metric].prepared_width(width) == len(self.frame.origin)
+        Expect(self).that(suits, "frame", "does not suit the input")
+
     def query(self, X: Matrix, k: int) -> Neighbors:
         found = no_neighbors(X.shape[0], k)
         if (known := min(k, len(self.codes))) > 0:
 
             def query_chunk(start: int, stop: int) -> None:
                 part = Neighbors(found.indices[start:stop, :known], found.distances[start:stop, :known])
-                self._query(self._read(X[start:stop]), part)
+                self._query(self.prepare(X[start:stop]), part)
 
             map_chunks(query_chunk, X.shape[0], _chunk(X.shape[0]))
         return found
+
+    def lengths(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        values, dims = coordinates(self.codes)
+
+        def measure(start: int, stop: int) -> np.ndarray:
+            gaps = np.subtract(values[firsts[start:stop], :dims], values[seconds[start:stop], :dims], dtype=np.float32)
+            return np.einsum("ij,ij->i", gaps, gaps)
+
+        parts = map_chunks(measure, len(firsts), rows_per_chunk(values) // 16 + 1)
+        return code_lengths(np.concatenate([np.empty(0, np.float32), *parts]), self.frame)
+
+    def vectors(self, rows: np.ndarray) -> Matrix:
+        frame, values = self.frame, np.tile(self.frame.origin, (len(rows), 1))
+        values[:, frame.columns] += coordinates(self.codes)[0][rows, : len(frame.columns)] * np.float64(frame.step)
+        return read_only(METRICS[self.metric].restore(values / self.scale))
 
     def lists(self, k: int) -> Neighbors:
         indices, squares = self._lists(self.codes, np.arange(len(self.codes), dtype=np.int32), k)
         return Neighbors(indices, code_lengths(squares, self.frame))
 
     def extended(self, X: Matrix, k: int) -> Extension:
-        X = self._read(X)
+        X = self.prepare(X)
         points, hashes = self.points(X), self.finder.hash(X)
         inverse = self.finder.find(hashes)
         fresh = distinct_rows(X, hashes, (inverse < 0) & (points.affine[:, 1] > 0))
@@ -115,14 +161,17 @@ class DenseIndex:
         inverse = np.where(fresh.inverse < 0, inverse, fresh_numbers[fresh.inverse])
         return Extension(index, inverse, Neighbors(indices, code_lengths(squares, index.frame)))
 
-    def _read(self, X: Matrix) -> np.ndarray:
+    def prepare(self, X: Matrix) -> np.ndarray:
+        """Input rows as `points` takes them."""
+        X = METRICS[self.metric].prepare(X)
         if X.shape[1] != len(self.frame.origin):
             raise InputError(f"the rows have {X.shape[1]} columns, but the fitted ones had {len(self.frame.origin)}")
         return as_numbers(X if isinstance(X, np.ndarray) else X.toarray().astype(float))
 
     def points(self, X: np.ndarray) -> Points:
         """New rows, placed as the fitted ones were."""
-        return scaled_points(X, self.scale) if self.metric == "euclidean" else unit_points(X, self.metric)[0]
+        metric = METRICS[self.metric]
+        return unit_points(X, metric.is_centred)[0] if metric.is_angular else scaled_points(X, self.scale)
 
     def _lists(self, queries: np.ndarray, selves: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """The rows near some code rows, and the squared distances to them."""

@@ -38,8 +38,8 @@ def scaled_points(X: np.ndarray, scale: float) -> Points:
     return Points(X, np.array([[0.0, scale]]), np.arange(len(X)))
 
 
-def unit_points(X: np.ndarray, metric: str) -> tuple[Points, np.ndarray, np.ndarray]:
-    """The rows at unit length, centred first for correlation, with each column's least and greatest value.
+def unit_points(X: np.ndarray, centred: bool) -> tuple[Points, np.ndarray, np.ndarray]:
+    """The rows at unit length, less their means if `centred`, with each column's least and greatest value.
 
     A row with no direction has a scale of 0, and is left out of the ranges.
     """
@@ -48,14 +48,14 @@ def unit_points(X: np.ndarray, metric: str) -> tuple[Points, np.ndarray, np.ndar
     def measure(start: int, stop: int) -> np.ndarray:
         work = np.full((3, X.shape[1]), np.inf)
         work[2] = -np.inf
-        _normalise(X[start:stop], metric == "correlation", affine[start:stop], *work)
+        _normalise(X[start:stop], centred, affine[start:stop], *work)
         return work
 
     work = np.array(map_chunks(measure, len(X), rows_per_chunk(X)))
     if len(extreme := np.flatnonzero(affine[:, 1] < 0)):  # no float could scale these, so a copy holds them rescaled
         X = X.copy()
         X[extreme] = np.ldexp(X[extreme], -np.frexp(np.abs(X[extreme]).max(axis=1, keepdims=True))[1])
-        return unit_points(read_only(X), metric)
+        return unit_points(read_only(X), centred)
     return Points(X, affine, np.arange(len(X))), work[:, 1].min(axis=0), work[:, 2].max(axis=0)
 
 

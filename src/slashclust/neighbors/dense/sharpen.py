@@ -1,26 +1,33 @@
 """Searching again wherever rows lie too close together for their codes to rank."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from slashclust.core.topk import unpack
 from slashclust.core.union_find import components
 from slashclust.neighbors.dense.points import LONGEST, Points
 from slashclust.neighbors.dense.scan import scan_all
-from slashclust.neighbors.graph import knn_graph
 from slashclust.neighbors.space import Neighbors
 
 
 def sharpen(
-    found: Neighbors, blurred: np.ndarray, points: Points, codes: np.ndarray, blur: np.ndarray, seed: int
+    found: Neighbors,
+    blurred: np.ndarray,
+    points: Points,
+    codes: np.ndarray,
+    blur: np.ndarray,
+    search: Callable[[np.ndarray, int, bool], Neighbors],
 ) -> None:
     """Replace the lists of the `blurred` rows, by searching each patch of them in a frame of its own.
 
-    `blur` is each row's squared code distance within which ranks cannot be trusted.
+    `blur` is each row's squared code distance within which ranks cannot be trusted. `search(rows, k, exact)` finds
+    the neighbours within a patch.
     """
     k = found.indices.shape[1]
     for patch in _patches(np.flatnonzero(blurred), found.indices, codes, blur):
         is_stuck = len(patch) > 0.9 * len(blurred)  # its frame would be much the same, so only an exact search helps
-        indices, lengths = knn_graph(points.subset(patch).values(), k, "euclidean", is_stuck, seed)
+        indices, lengths = search(points.subset(patch).values(), k, is_stuck)
         asking, lengths = blurred[patch], np.minimum(lengths, LONGEST)
         found.indices[patch[asking]], found.distances[patch[asking]] = patch[indices[asking]], lengths[asking]
 

@@ -1,4 +1,4 @@
-"""Dense rows under the Euclidean, cosine or correlation metric."""
+"""Dense rows under any metric that is Euclidean or angular."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,7 +8,8 @@ import numpy as np
 from slashclust.core.rows import column_ranges, distinct_rows, row_hashes
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import unpack
-from slashclust.core.validate import as_numbers
+from slashclust.core.validate import as_numbers, as_seed, read_only
+from slashclust.distances import METRICS, get_metric
 from slashclust.neighbors.dense.approximate import search_cells
 from slashclust.neighbors.dense.cells import CELL_SIZE, fit_cells, group_into_cells
 from slashclust.neighbors.dense.codes import MOST_BYTES, Frame, byte_frame, code_lengths, encode, float_frame, take_rows
@@ -18,6 +19,7 @@ from slashclust.neighbors.dense.points import Points, natural_scale, rescore_row
 from slashclust.neighbors.dense.scan import scan_all
 from slashclust.neighbors.dense.sharpen import sharpen
 from slashclust.neighbors.dense.survey import FULL, JUDGED, QUERY, Survey, blur, rough_effort
+from slashclust.neighbors.lists import input_neighbors
 from slashclust.neighbors.space import Neighbors, no_neighbors
 
 _SMALL = 1024  # rows, up to which the search is always exact
@@ -62,17 +64,18 @@ class DenseSpace:
     """A `Space` whose rows are numbered along a curve fitted to them, so that neighbours lie close in memory."""
 
     def __init__(self, X: np.ndarray, metric: str, seed: int) -> None:
+        """`X` has been through the metric's `prepare`."""
         X = as_numbers(X)
-        self._metric, self._seed, self._is_double = metric, seed, X.dtype == np.float64
+        self._metric, self._seed, self._is_double = METRICS[metric], seed, X.dtype == np.float64
         low, high = column_ranges(X)
         hashes = row_hashes(X, low, high)
-        if metric == "euclidean":
+        if self._metric.is_euclidean:
             rows = distinct_rows(X, hashes)
             sizes = np.maximum(-low, high)
             self._scale = natural_scale(X[rows.source[:64]], sizes[high > low].max(initial=0) or sizes.max())
             points, ranges = scaled_points(X, self._scale), (low * self._scale, high * self._scale)
         else:
-            points, least, greatest = unit_points(X, metric)
+            points, least, greatest = unit_points(X, self._metric.is_centred)
             rows = distinct_rows(X, hashes, points.affine[:, 1] > 0)
             self._scale, ranges = 1.0, (least, greatest)
         frame, codes, errors, survey = _Coded.compactly(points.subset(rows.source), *ranges)
@@ -133,8 +136,12 @@ class DenseSpace:
         kept = survey.candidates_needed(k) if rescores and frame.as_bytes else max(k, JUDGED)
         search_cells(codes, cells, survey, rough_effort(len(codes)) if rough else FULL, kept, finish)
         if blurred.any():
-            sharpen(found, blurred, self._points, codes, limits, self._seed)
+            sharpen(found, blurred, self._points, codes, limits, self._search_patch)
         return found
+
+    def _search_patch(self, values: np.ndarray, k: int, exact: bool) -> Neighbors:
+        patch = DenseSpace(read_only(values), "euclidean", as_seed(self._seed))
+        return input_neighbors(patch, get_metric("euclidean"), k, exact)
 
     def nearest_among(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
         codes, members = self._coded.codes, np.asarray(targets, np.int32)
@@ -156,14 +163,13 @@ class DenseSpace:
         return rescore_rows(self._points, firsts, seconds[:, None], 1).distances[:, 0]
 
     def true_distances(self, lengths: np.ndarray) -> np.ndarray:
-        if self._metric != "euclidean":
-            distances = np.minimum(np.square(lengths) / 2, 2)
-            return distances.astype(float) if self._is_double else distances
         if self._is_double or not 2.0**-60 < self._scale < 2.0**60:
-            return np.divide(lengths, self._scale, dtype=float)
-        return lengths / np.float32(self._scale)
+            return self._metric.distances(np.divide(lengths, self._scale, dtype=float))
+        return self._metric.distances(lengths / np.float32(self._scale))
 
     def index(self) -> DenseIndex:
         frame, codes, _, survey = self._coded
         probe_count = survey.probes_needed(codes, self._cells, QUERY)[0]
-        return DenseIndex(self._metric, self._scale, self._seed, frame, codes, self._cells, probe_count, self._finder)
+        return DenseIndex(
+            self._metric.name, self._scale, self._seed, frame, codes, self._cells, probe_count, self._finder
+        )

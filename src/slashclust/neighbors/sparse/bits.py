@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from slashclust.core.jit import inner, kernel
 from slashclust.core.simd import aligned, prefetch
+from slashclust.core.stored import Expect, stored
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists, offer, pack
 from slashclust.neighbors.sparse.bitwise import (
@@ -79,6 +80,7 @@ class BitRows:
         return Bitmaps(bitmaps, order.astype(np.int32), self.sizes[order])
 
 
+@stored("bitmaps")
 @dataclass(frozen=True)
 class Bitmaps:
     """The inverted index of sets: for each block of rows and each term, a bitmap of the rows that hold it."""
@@ -86,6 +88,22 @@ class Bitmaps:
     bitmaps: np.ndarray  # (blocks, terms + 1, words)
     rows: np.ndarray  # smallest set first, so that one count of shared terms rules out most of a block
     sizes: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def check(self) -> None:
+        expect, rows = Expect(self), len(self)
+        expect.permutation("rows", "int32", rows)
+        bitmaps = expect.array("bitmaps", "uint64", (-(-rows // BITMAP_BITS), None, BITMAP_WORDS))
+        expect.ascending("sizes", "int64", rows, (1, bitmaps.shape[1]), strictly=False)
+        held = np.unpackbits(np.bitwise_or.reduce(bitmaps, axis=1).view(np.uint8), bitorder="little")
+        expect.that(held[:rows].all() and not held[rows:].any(), "bitmaps", "hold other rows than the index")
+        expect.that(np.bitwise_count(bitmaps).sum() == self.sizes.sum(), "sizes", "disagree with the bitmaps")
+
+    def check_terms(self, count: int) -> None:
+        fits = self.bitmaps.shape[1] == 64 * word_count(count) + 1 and not self.bitmaps[:, count:].any()
+        Expect(self).that(fits and self.sizes.max(initial=0) <= count, "bitmaps", "hold other terms than the index")
 
     def nearest(self, queries: BitRows, own: np.ndarray, k: int, stride: int = 1) -> np.ndarray:
         """The packed lists of the `queries`, each without its `own` row. Exact, unless a `stride` skips blocks."""

@@ -7,12 +7,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from slashclust.core.rows import scrambled
+from slashclust.core.stored import FINITE, SCALES, Expect, indices, stored
 from slashclust.core.threads import map_chunks
+from slashclust.distances import METRICS, Metric
 
 _FARTHEST = 1e15  # in units of the fitted data: squares stay finite in float32
 _WILD = 2.0**40  # times the usual row's size: a larger unit would leave nothing of the usual rows' squares
 
 
+@stored("sparse frame")
 @dataclass(frozen=True)
 class Frame:
     """How a metric scales and shifts rows. The zeros stay zeros."""
@@ -23,9 +26,21 @@ class Frame:
     shifted: np.ndarray  # Euclidean only: the columns without a zero, which may hide a small spread on a large offset
     shifts: np.ndarray
 
+    @property
+    def measure(self) -> Metric:
+        return METRICS[self.metric]
+
+    def check(self) -> None:
+        expect = Expect(self)
+        expect.one_of("metric", [name for name, metric in METRICS.items() if not metric.is_precomputed])
+        expect.number("width", (1, 2**62))
+        expect.number("unit", SCALES)
+        shifted = expect.ascending("shifted", "int64", None, indices(self.width), strictly=True)
+        expect.array("shifts", "float64", shifted.shape, FINITE)
+
     @classmethod
     def fit(cls, X: sp.csr_array, metric: str) -> Frame:
-        if metric != "euclidean":
+        if not METRICS[metric].is_euclidean:
             return cls(metric, X.shape[1], 1.0, np.empty(0, np.int64), np.empty(0))
         first = X.indices[: X.indptr[1]]
         first = first[X.data[: len(first)] != 0]
@@ -43,9 +58,9 @@ class Frame:
     def place(self, X: np.ndarray | sp.csr_array) -> sp.csr_array:
         """Rows as float32 without stored zeros. A row that the metric cannot measure is empty."""
         X = sp.csr_array(X)
-        if self.metric == "jaccard":
+        if self.measure.on_sets:
             values = X.data != 0
-        elif self.metric == "euclidean":
+        elif self.measure.is_euclidean:
             X = self._shift(X)
             with np.errstate(over="ignore"):
                 values = np.clip(X.data / self.unit, -_FARTHEST, _FARTHEST)
@@ -55,9 +70,13 @@ class Frame:
         placed.eliminate_zeros()
         return placed
 
+    def restore(self, placed: sp.csr_array) -> sp.csr_array:
+        """The inverse of `place`, up to what the metric ignores."""
+        return self._shift(placed.astype(float) * self.unit, -1) if self.measure.is_euclidean else placed
+
     def _unit_rows(self, data: np.ndarray, starts: np.ndarray) -> np.ndarray:
         values, sizes = data.astype(float), np.diff(starts)
-        centred = self.metric == "correlation"
+        centred = self.measure.is_centred
         if centred:  # a row with no zero may sit on any offset, and one that is constant becomes empty
             full = by_row(np.add, (values != 0).astype(np.int64), starts) == self.width
             values -= np.repeat(by_row(np.minimum, values, starts) * full, sizes)
@@ -69,9 +88,9 @@ class Frame:
             squares -= by_row(np.add, values, starts) ** 2 / self.width
         return (values / np.repeat(np.sqrt(np.where(squares > 0, squares, 1)), sizes)).astype(np.float32)
 
-    def _shift(self, X: sp.csr_array) -> sp.csr_array:
+    def _shift(self, X: sp.csr_array, sign: int = 1) -> sp.csr_array:
         count, width = X.shape[0], len(self.shifted)
-        parts = np.tile(self.shifts, count), np.tile(self.shifted, count), np.arange(count + 1) * width
+        parts = np.tile(sign * self.shifts, count), np.tile(self.shifted, count), np.arange(count + 1) * width
         return X.astype(float) - sp.csr_array(parts, shape=X.shape)
 
 

@@ -1,7 +1,7 @@
 """Sparse rows under any metric, and dense ones under Jaccard."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ import scipy.sparse as sp
 from slashclust.core.errors import InputError
 from slashclust.core.labels import relabel
 from slashclust.core.rows import DistinctRows, group_by_hash, scrambled
+from slashclust.core.stored import Expect, indices, stored
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists, unpack
 from slashclust.core.validate import Matrix, rows_per_chunk
+from slashclust.distances import METRICS, Metric
 from slashclust.neighbors.space import Extension, Neighbors
 from slashclust.neighbors.sparse.bits import Bitmaps, BitRows, word_count
 from slashclust.neighbors.sparse.frame import Frame, by_row, entry_hashes, in_chunks
@@ -20,6 +22,7 @@ from slashclust.neighbors.sparse.search import search_all
 from slashclust.neighbors.sparse.terms import Postings, TermRows, csr_parts
 
 
+@stored("sparse index")
 @dataclass(frozen=True)
 class SparseIndex:
     """The fitted rows, for exact queries."""
@@ -28,16 +31,40 @@ class SparseIndex:
     vocabulary: np.ndarray  # the columns that some fitted row uses, ascending
     table: Postings | Bitmaps
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.table)
+
+    def check(self) -> None:
+        expect = Expect(self)
+        terms = len(expect.ascending("vocabulary", "int64", None, indices(self.frame.width), strictly=True))
+        expect.that(self.frame.measure.on_sets or isinstance(self.table, Postings), "table", "does not suit the metric")
+        self.table.check_terms(terms)
+
+    def check_input(self, metric: str, width: int) -> None:
+        suits = metric == self.frame.metric and METRICS[metric].prepared_width(width) == self.frame.width
+        Expect(self).that(suits, "frame", "does not suit the input")
+
     def query(self, X: Matrix, k: int) -> Neighbors:
-        own = np.full(X.shape[0], -1)
+        X, own = self.frame.measure.prepare(X), np.full(X.shape[0], -1)
         if isinstance(self.table, Bitmaps):
             X = X if isinstance(X, np.ndarray) else self.frame.place(X)
             return Neighbors(*unpack(self.table.nearest(_bit_rows(X, self.vocabulary), own, k)))
         X = self.frame.place(X)
-        lists = self.table.nearest(_term_rows(X, self.vocabulary, self.frame.metric), own, k)
-        if self.frame.metric != "euclidean":
+        lists = self.table.nearest(_term_rows(X, self.vocabulary, self.frame.measure), own, k)
+        if not self.frame.measure.is_euclidean:
             lists[np.diff(X.indptr) == 0] = empty_lists(1, k)
         return Neighbors(*unpack(lists))
+
+    def lengths(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        return self._points.lengths(firsts, seconds)
+
+    def vectors(self, rows: np.ndarray) -> Matrix:
+        return self.frame.restore(self._held()[rows])
+
+    @cached_property
+    def _points(self) -> Any:
+        return _read(self._held(), self.frame)[1]
 
     def lists(self, k: int) -> Neighbors:
         _, points, _ = _read(self._held(), self.frame)
@@ -46,7 +73,9 @@ class SparseIndex:
     def extended(self, X: Matrix, k: int) -> Extension:
         old = self._held()
         count = old.shape[0]
-        vocabulary, points, rows = _read(sp.vstack([old, self.frame.place(X)], "csr"), self.frame)
+        vocabulary, points, rows = _read(
+            sp.vstack([old, self.frame.place(self.frame.measure.prepare(X))], "csr"), self.frame
+        )
         kept = rows.inverse[:count]
         if len(np.unique(kept[kept >= 0])) < count:  # too slow to check when a file is loaded
             raise InputError("the model is damaged: its index holds equal or empty rows")
@@ -85,10 +114,7 @@ class SparseSpace:
         return relabel(unpack(lists)[0][:, 0], targets)
 
     def true_distances(self, lengths: np.ndarray) -> np.ndarray:
-        lengths = np.asarray(lengths, float)
-        if self._frame.metric == "euclidean":
-            return lengths * self._frame.unit
-        return lengths**2 if self._frame.metric == "jaccard" else lengths**2 / 2
+        return self._frame.measure.distances(np.asarray(lengths, float) * self._frame.unit)
 
     def index(self) -> SparseIndex:
         return SparseIndex(self._frame, self._vocabulary, self._points.table())
@@ -100,11 +126,11 @@ def _read(X: Matrix, frame: Frame) -> tuple[np.ndarray, Any, DistinctRows]:
         vocabulary, filled = np.flatnonzero(X.any(axis=0)), np.count_nonzero(X)
     else:
         vocabulary, filled = _used_columns(X), X.nnz
-    if frame.metric == "jaccard" and word_count(len(vocabulary)) <= 4 + 2 * filled / max(X.shape[0], 1):
+    if frame.measure.on_sets and word_count(len(vocabulary)) <= 4 + 2 * filled / max(X.shape[0], 1):
         bits = _bit_rows(X, vocabulary)
         return vocabulary, bits, _distinct_bits(bits)
-    terms = _term_rows(frame.place(X) if isinstance(X, np.ndarray) else X, vocabulary, frame.metric)
-    return vocabulary, terms, _distinct_terms(terms, keep_empty=frame.metric == "euclidean")
+    terms = _term_rows(frame.place(X) if isinstance(X, np.ndarray) else X, vocabulary, frame.measure)
+    return vocabulary, terms, _distinct_terms(terms, keep_empty=frame.measure.is_euclidean)
 
 
 def _used_columns(X: sp.csr_array) -> np.ndarray:
@@ -127,7 +153,7 @@ def _only_columns(X: sp.csr_array, vocabulary: np.ndarray) -> sp.csr_array:
     return sp.csr_array((X.data[known], terms[known], starts), shape=(X.shape[0], len(vocabulary)))
 
 
-def _term_rows(X: sp.csr_array, vocabulary: np.ndarray, metric: str) -> TermRows:
+def _term_rows(X: sp.csr_array, vocabulary: np.ndarray, metric: Metric) -> TermRows:
     count, width = X.shape
 
     def totals(entries: slice, starts: np.ndarray, power: int) -> np.ndarray:
@@ -136,11 +162,11 @@ def _term_rows(X: sp.csr_array, vocabulary: np.ndarray, metric: str) -> TermRows
         return np.bincount(owners, values, len(starts) - 1).astype(float)  # adds in order, as the kernels do
 
     squares, offsets = in_chunks(partial(totals, power=2), X.indptr), np.zeros(count)
-    if metric == "correlation":
+    if metric.is_centred:
         offsets = in_chunks(partial(totals, power=1), X.indptr) / width**0.5
-    least_dot = 0.0 if metric in ("cosine", "jaccard") and X.data.min(initial=0) >= 0 else -np.inf
+    least_dot = 0.0 if metric.unrelated_length and X.data.min(initial=0) >= 0 else -np.inf
     parts = csr_parts(_only_columns(X, vocabulary))
-    return TermRows(*parts, squares - offsets**2, offsets, len(vocabulary), metric == "jaccard", least_dot)
+    return TermRows(*parts, squares - offsets**2, offsets, len(vocabulary), metric.on_sets, least_dot)
 
 
 def _bit_rows(X: Matrix, vocabulary: np.ndarray) -> BitRows:

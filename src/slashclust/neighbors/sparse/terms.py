@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from slashclust.core.jit import inner, kernel
 from slashclust.core.simd import prefetch
+from slashclust.core.stored import Expect, indices, stored
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists, offer, pack
 from slashclust.neighbors.sparse.bitwise import lowest_bit
@@ -52,6 +53,7 @@ class TermRows:
         return Postings(*csr_parts(self.matrix().tocsc()), self.squares, self.offsets, self.least_dot)
 
 
+@stored("postings")
 @dataclass(frozen=True)
 class Postings:
     """The inverted index: for each term, the rows that hold it."""
@@ -62,6 +64,22 @@ class Postings:
     squares: np.ndarray
     offsets: np.ndarray
     least_dot: float
+
+    def __len__(self) -> int:
+        return len(self.squares)
+
+    def check(self) -> None:
+        expect = Expect(self)
+        expect.array("offsets", "float64", expect.array("squares", "float64", (None,), (-1, 1e60)).shape, (-1e30, 1e30))
+        entries = expect.array("rows", "uint32", (None,), indices(len(self)))
+        terms = expect.starts("starts", len(entries))
+        expect.array("weights", "float32", entries.shape, (-1.01e15, 1.01e15))
+        expect.one_of("least_dot", (0, -np.inf))
+        matrix = sp.csc_array((self.weights, entries.view(np.int32), self.starts), shape=(len(self), terms))
+        expect.that(matrix.has_canonical_format, "rows", "is out of order")
+
+    def check_terms(self, count: int) -> None:
+        Expect(self).that(len(self.starts) == count + 1, "starts", "has other terms than the index")
 
     def nearest(self, queries: TermRows, own: np.ndarray, k: int) -> np.ndarray:
         """The exact packed lists of the `queries`, each without its `own` row."""

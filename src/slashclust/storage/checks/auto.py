@@ -9,7 +9,6 @@ from slashclust.auto.stream import Stream
 from slashclust.auto.structure import VOTERS, Structure
 from slashclust.neighbors import Neighbors
 from slashclust.storage.checks.expect import LENGTHS, NOT_NEGATIVE, POSITIVE, Expect, indices, labels
-from slashclust.storage.checks.indexes import check_index
 
 _SHARES = (0, 1.001)
 
@@ -18,7 +17,7 @@ def check_auto_cluster(model: AutoCluster, width: int) -> None:
     expect = Expect(model)
     rows = len(expect.array("masses_", "float64", (None,), POSITIVE))
     expect.that(rows, "masses_", "is empty")
-    check_index(model.index_, model.metric_, rows, width)
+    model.index_.check_input(model.metric_, width)
     leaves = _check_structure(model.structure_, rows)
     ids = 1024 + 16 * rows  # a stream uses up ids, but each is given a list of exemplars
     _check_hierarchy(model.hierarchy_, leaves, ids)
