@@ -79,7 +79,7 @@ def read_training(X: Any, metric: str = "auto") -> tuple[Matrix, InputSchema]:
     """The validated matrix for any input, and how to read more like it."""
     matrix, columns = _modelled(_as_given(X, metric), metric)
     matrix = as_matrix(matrix)
-    resolved = resolve_metric(metric, matrix)
+    resolved = resolve_metric(getattr(columns, "metric", metric) if metric == "auto" else metric, matrix)
     resolved.check(matrix)
     return matrix, InputSchema(resolved.name, matrix.shape[1], columns)
 

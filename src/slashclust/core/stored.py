@@ -1,8 +1,8 @@
 """How a class declares that a model file may hold it, and checks what it was given.
 
-A stored class is a dataclass or named tuple marked with `stored`. Its init fields are what the file holds, and reading builds only
-the types that they are annotated with. Its `check` method runs on saving and on loading, after those of its fields.
-Kernels trust their indices, and a checksum proves nothing about those.
+A stored class is a dataclass or named tuple marked with `stored`. Its init fields are what the file holds, and
+reading builds only the types that they are annotated with. Its `check` method runs on saving and on loading, after
+those of its fields. Kernels trust their indices, and a checksum proves nothing about those.
 """
 
 from collections.abc import Callable, Collection
