@@ -8,7 +8,7 @@ demo: $(VENV)/.base
 	$(BIN)/slashclust demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-slow: $(VENV)/.test
 	$(BIN)/pytest -m slow

@@ -3,7 +3,6 @@ import json
 import os
 import subprocess
 import sys
-from typing import NamedTuple
 
 import anndata
 import numpy as np
@@ -15,30 +14,15 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 import slashclust as sc
-from slashclust.cli import main
 
 X, Y = make_blobs(300, 6, centers=3, center_box=(-40, 40), random_state=0)
 FRAME = pl.DataFrame(X * [1, 1, 1, 1, 1, 1000], list("uvwxyz")).with_columns(kind=pl.Series(["a", "b", "c"]).gather(Y))
 
 
-class Outcome(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    FRAME.write_csv("in.csv")
-    np.save("in.npy", X)
-
-    def run(line):
-        with pytest.raises(SystemExit) as ended:
-            main(line.split())
-        return Outcome(ended.value.code, *capsys.readouterr())
-
-    return run
+@pytest.fixture(autouse=True)
+def input_files(tmp_path):
+    FRAME.write_csv(tmp_path / "in.csv")
+    np.save(tmp_path / "in.npy", X)
 
 
 def test_rows_go_to_standard_output_and_the_summary_to_standard_error(run):
@@ -229,3 +213,45 @@ def test_a_terminal_shows_progress_and_a_closed_pipe_is_no_crash(run):
                 shown += chunk
             raise EOFError
     assert b"Starting" in shown and b"Traceback" not in shown and b"error" not in shown
+
+
+def as_process(line, **options):
+    environment = os.environ | options.pop("env", {})
+    return subprocess.run([sys.executable, "-m", "slashclust", *line.split()], env=environment, **options)
+
+
+@pytest.mark.parametrize("line", ["cluster in.csv", "define"])
+def test_standard_output_cut_short_is_an_error(run, tmp_path, line):
+    resource = pytest.importorskip("resource")
+    run(line)  # the kernel cache could not be written under the limit
+    with (tmp_path / "out").open("wb") as out:
+        ended = as_process(
+            line,
+            stdout=out,
+            stderr=subprocess.PIPE,
+            env={"PYTHONUNBUFFERED": "1"},
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+        )
+    assert (ended.returncode, ended.stderr) == (1, b"error: File too large\n")
+
+
+def test_define_writes_utf8_to_any_standard_output(run, tmp_path):
+    FRAME.rename({"kind": "größe"}).write_csv("in.csv")
+    ended = as_process("define in.csv --truth größe", capture_output=True, env={"PYTHONIOENCODING": "cp1252"})
+    (tmp_path / "my.toml").write_bytes(ended.stdout)
+    assert "Against größe" in run("cluster in.csv --config my.toml").err
+
+
+@pytest.mark.parametrize("option", ["--save", "--report", "-o"])
+def test_the_settings_file_is_never_overwritten(run, tmp_path, option):
+    (tmp_path / "settings").write_text("n_clusters = 3")
+    assert "this is the settings file" in run(f"cluster in.csv --config settings {option} ./settings").err
+    assert (tmp_path / "settings").read_text() == "n_clusters = 3"
+
+
+def test_file_urls_are_local_paths(run, tmp_path):
+    source, output, model = ((tmp_path / name).as_uri() for name in ("in.csv", "my rows.csv", "model"))
+    assert run(f"cluster {source} -o {output} --save {model}").code == 0
+    assert run(f"predict {model} {source}").out == (tmp_path / "my rows.csv").read_text()
+    assert "only a run on Dask" in run("cluster in.csv -o memory://out").err
+    assert run("assess memory://in.csv").code == 2

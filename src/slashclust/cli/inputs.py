@@ -13,6 +13,8 @@ from slashclust.core.labels import OUTLIER
 from slashclust.core.validate import as_matrix
 from slashclust.tables import Table, files, parsers
 from slashclust.tables.frames import find_columns
+from slashclust.tables.parsers import cell_error
+from slashclust.tables.values import Column, read_values
 
 
 @dataclass(frozen=True)
@@ -68,3 +70,19 @@ def prepare(name: str, source: files.Source, settings: Settings, *others: str) -
 def _split_names(given: list[str], columns: list[str]) -> list[str]:
     """Names given one at a time or with commas between. A column's own name may hold a comma."""
     return [name for text in given for name in ([text] if text in columns else text.split(","))]
+
+
+def numbers_in(source: files.Source, name: str) -> np.ndarray:
+    cells = column(source, name)
+    values = read_values(cells, Column(cells.name, "number", spelling=source.decimal), ())[1]
+    if values.has_nulls():
+        raise cell_error(cells, values.is_null(), "is not a number")
+    return values.cast(pl.Float64).to_numpy()
+
+
+def table_as_array(source: files.Source, width: int, truth: pl.Series | None) -> Any:
+    """A table's numbers, for a model that was fitted on an array of this width."""
+    numbers = [name for name in source.frame.columns if truth is None or name != truth.name]
+    if len(numbers) == width > 1:  # by position, with no column left out for being constant
+        return np.column_stack([numbers_in(source, name) for name in numbers])
+    return Table(source.frame, use=numbers, scale=False).matrix

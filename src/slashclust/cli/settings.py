@@ -1,7 +1,9 @@
 """Every setting, declared once. The command's options and the settings file are both made from this list."""
 
 import math
+import re
 import typing
+from collections.abc import Callable
 from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,25 @@ from slashclust.core.errors import InputError
 
 METHODS = {"auto": "AutoCluster", "slash": "SLASH", "snn": "SNN", "jarvis-patrick": "JarvisPatrick"}
 METRICS = ("auto", "euclidean", "cosine", "correlation", "jaccard", "precomputed")
+EXTRAS = ("probabilities", "outlier_scores", "layers")  # columns on request, which only --method auto has
+
+type Location = Path | str  # text is a URL for fsspec
+
+
+def location(text: str) -> Location:
+    """A path or a file:// URL as a path, and any other URL as it is."""
+    if not text.startswith("file://"):
+        return text if re.match(r"\w[\w+.-]+(://|::)", text) else Path(text)
+    try:
+        return Path.from_uri(text)
+    except ValueError as error:
+        raise InputError(f"{text[:200]!r} names no local file: {str(error)[:100]}") from None
+
+
+def local_path(text: str) -> Path:
+    if isinstance(place := location(text), str):
+        raise InputError(f"{text[:200]!r} is a URL, which only the input and output of a run on Dask can be")
+    return place
 
 
 def _setting(
@@ -20,16 +41,17 @@ def _setting(
     flags: tuple[str, ...] = (),
     metavar: str = "",
     choices: tuple[str, ...] = (),
+    negatable: bool = False,
 ) -> Any:
     details = {"group": group, "example": example, "help": text, "flags": flags, "metavar": metavar, "choices": choices}
-    return field(default=None, metadata=details)
+    return field(default=None, metadata=details | {"negatable": negatable})
 
 
 @dataclass(frozen=True)
 class Settings:
     """What the user asked for. None leaves a choice to the data or to the method."""
 
-    output: Path | None = _setting(
+    output: Location | None = _setting(
         "results",
         "out.csv",
         "Where to write the rows, in the format that the name implies. Default: CSV on standard output.",
@@ -78,7 +100,7 @@ class Settings:
         "columns",
         True,
         "Scale each column of numbers. Default: unless they share a unit.",
-        flags=("--scale/--no-scale",),
+        negatable=True,
     )
     missing: list[str] | None = _setting("columns", ["-999"], "One more value that marks a gap.", metavar="VALUE")
     decimal: str | None = _setting("columns", ",", "The decimal mark in numbers such as 1,234.", choices=(".", ","))
@@ -165,7 +187,7 @@ class Settings:
         "slash",
         False,
         "slash: split clusters at thin necks. Default: on.",
-        flags=("--density-split/--no-density-split",),
+        negatable=True,
     )
     neighborhood_radius: float | None = _setting("slash", 1.0, "slash: the radius in which density is counted.")
     window_radius: int | None = _setting("slash", 50, "slash: how far along the curve density is counted.")
@@ -205,6 +227,9 @@ def checked(spec: Field, value: Any, name: str) -> Any:
     return value
 
 
+_TEXTS: dict[Any, Callable[[str], Any]] = {str: str, Path: local_path, Location: location}
+
+
 def _converted(kind: Any, value: Any, name: str) -> Any:
     if type(value) is int and abs(value) >= 2**63:
         raise InputError(f"{name} is too large")
@@ -214,8 +239,8 @@ def _converted(kind: Any, value: Any, name: str) -> Any:
     if container is list and not isinstance(value, dict):
         items = value if isinstance(value, list) else [value]
         return [_converted(str, str(item) if type(item) in (int, float) else item, name) for item in items]
-    if kind in (str, Path) and isinstance(value, str | Path) and str(value) and "\0" not in str(value):
-        return kind(value)
+    if kind in _TEXTS and isinstance(value, str | Path) and str(value) and "\0" not in str(value):
+        return _TEXTS[kind](str(value))
     if kind is bool and isinstance(value, bool):
         return value
     if (type(value) is int and kind in (int, float)) or (type(value) is kind is float and math.isfinite(value)):

@@ -12,8 +12,9 @@ import numpy as np
 import polars as pl
 
 import slashclust
-from slashclust.cli import commands, summary
-from slashclust.cli.inputs import as_labels, column, prepare
+from slashclust.cli import outputs, summary
+from slashclust.cli.inputs import as_labels, column, numbers_in, prepare, table_as_array
+from slashclust.cli.models import load_model, new_model
 from slashclust.cli.settings import Settings, flags, settings_in
 from slashclust.cli.terminal import Terminal, printable
 from slashclust.core.errors import InputError
@@ -34,7 +35,7 @@ class _Input(NamedTuple):
 def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
     if settings.method not in (None, "auto"):
         raise InputError(f"--method {settings.method} cannot run on Dask; only --method auto can")
-    model = commands.new_model(settings)
+    model = new_model(settings)
     with _running(settings, terminal, path) as folder:
         X, pieces, sample = _open(path, settings)
         inputs = prepare(files.display_name(path), sample, settings)
@@ -53,7 +54,7 @@ def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
         facts = summary.input_facts(inputs) | summary.model_facts(model)
         facts |= {"method": "auto", "seconds": seconds}
         facts["columns"] = [seen | {"missing": None} for seen in facts["columns"]]  # only a sample was counted
-        facts |= _write(folder, pieces, commands.results_of(model, settings), sample, settings)
+        facts |= _write(folder, pieces, outputs.results_of(model, settings), sample, settings)
         if settings.save:
             announce(f"Writing {settings.save.name}")
             model.save(settings.save)
@@ -61,7 +62,7 @@ def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
 
 
 def predict(settings: Settings, terminal: Terminal, model: Path, path: Path) -> None:
-    fitted = commands.load_model(model, settings)
+    fitted = load_model(model, settings)
     if not isinstance(fitted, slashclust.AutoCluster):
         raise InputError(f"{model}: a {type(fitted).__name__} model cannot run on Dask; only --method auto can")
     with _running(settings, terminal, path) as folder:
@@ -125,11 +126,11 @@ def _coordinates(pieces: list[stores.Piece], transform: Any, example: Any) -> An
 
 
 def _weights(name: str, frame: pl.DataFrame) -> np.ndarray:
-    return commands.numbers_in(files.Source(frame), name)
+    return numbers_in(files.Source(frame), name)
 
 
 def _as_array(width: int, truth: pl.Series | None, frame: pl.DataFrame) -> Any:
-    return commands.table_as_array(files.Source(frame), width, truth)
+    return table_as_array(files.Source(frame), width, truth)
 
 
 def _write(
