@@ -19,7 +19,7 @@ from slashclust.tables.kinds import families, guess, tag_separator
 from slashclust.tables.values import KINDS, Column, plain_numbers, table_decimal_mark
 
 EMBEDDING_LENGTH = 16  # a vector this long describes the whole row
-_OUR_OUTPUT = re.compile(r"cluster(_probability|_outlier_score|_layer_\d+)?(_previous(_\d+)?)?")
+_OUR_OUTPUT = re.compile(r"cluster(_probability|_outlier_score|_name|_x|_y|_layer_\d+)?(_previous(_\d+)?)?")
 
 
 class Table:

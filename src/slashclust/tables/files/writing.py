@@ -4,7 +4,7 @@ import io
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -14,7 +14,7 @@ import polars as pl
 from slashclust.core.atomic import replacing
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
-from slashclust.tables.files import sheets
+from slashclust.tables.files import workbook
 from slashclust.tables.files.formats import COMPRESSORS, format_of
 from slashclust.tables.files.source import Source
 from slashclust.tables.frames import distinct_names
@@ -43,10 +43,8 @@ def check_output(path: Path, source: Source, result_count: int) -> str:
     if compression == ".zip" or form not in (_TEXT_FORMATS if compression else _TEXT_FORMATS + _BINARY_FORMATS):
         endings = ".csv, .tsv, .jsonl or .json (each also with .gz, .bz2 or .xz), .parquet, .xlsx, .npy, .npz or .h5ad"
         raise InputError(f"{path}: the output's name must end in {endings}")
-    if form == "xlsx" and (len(source) > sheets.MOST_ROWS or source.frame.width + result_count > sheets.MOST_COLUMNS):
-        raise InputError(
-            f"{path}: a sheet holds {sheets.MOST_ROWS:,} rows and {sheets.MOST_COLUMNS:,} columns; write .parquet"
-        )
+    if form == "xlsx":
+        workbook.check_fits(source.frame, len(source), result_count)
     if form == "h5ad" and source.annotated is None:
         raise InputError(f"{path}: only an .h5ad input can be written as .h5ad")
     if form == "npy" and result_count > 1:
@@ -60,7 +58,14 @@ def with_results(frame: pl.DataFrame, results: Mapping[str, np.ndarray]) -> pl.D
     return pl.DataFrame([*frame, *(pl.Series(name, values) for name, values in results.items())])
 
 
-def write(source: Source, results: Mapping[str, np.ndarray], path: Path | None) -> None:
+def write(
+    source: Source,
+    results: Mapping[str, np.ndarray],
+    path: Path | None,
+    *,
+    columns: Sequence[object] = (),
+    sheets: Sequence[workbook.Sheet] = (),
+) -> None:
     """Write the rows with a column for each result, as the name implies, or else as CSV to standard output."""
     renamed = _making_room(source.frame.columns, results)
     frame = with_results(source.frame, results)
@@ -77,7 +82,7 @@ def write(source: Source, results: Mapping[str, np.ndarray], path: Path | None) 
     try:
         with replacing(path) as scratch:
             if form == "xlsx":
-                sheets.write_sheet(_flattened(frame), numbers, scratch)
+                workbook.write_workbook(scratch, frame, numbers, sheets)
             elif form == "h5ad":
                 _write_h5ad(source, results, scratch)
             else:
