@@ -2,7 +2,7 @@ PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-slow test-embed test-integrations fuzz lint docs
+.PHONY: demo test test-slow test-embed test-integrations fuzz kernels lint docs
 
 demo: $(VENV)/.base
 	$(BIN)/slashclust demo
@@ -24,6 +24,10 @@ test-embed: $(VENV)/.test $(VENV)/.embed
 
 fuzz: $(VENV)/.test
 	SLASHCLUST_MUTATIONS=50000 $(BIN)/pytest -k mutated
+
+# After a change to which kernels a fit calls: the list by which a first run compiles on several cores.
+kernels: $(VENV)/.base
+	$(BIN)/python tests/cli/record_kernels.py
 
 lint: $(VENV)/.lint $(VENV)/.test
 	$(BIN)/ruff check .

@@ -17,7 +17,7 @@ _HOMES = {
     "assess": "tendency",
     "canopies": "snn",
     "describe": "report",
-    "knn_graph": "neighbors",
+    "knn_graph": "knn",
     "load": "storage",
     "shared_neighbor_graph": "graph.shared",
     "write_report": "report",
@@ -38,7 +38,7 @@ if TYPE_CHECKING:  # the same names, for type checkers and editors
     from slashclust.core.errors import InputError as InputError
     from slashclust.graph.shared import shared_neighbor_graph as shared_neighbor_graph
     from slashclust.integrations import NeighborsTransformer as NeighborsTransformer
-    from slashclust.neighbors import knn_graph as knn_graph
+    from slashclust.knn import knn_graph as knn_graph
     from slashclust.report import describe as describe
     from slashclust.report import write_report as write_report
     from slashclust.slash import SLASH as SLASH

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -20,7 +21,7 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     if arguments is None:
         _tune_process()
     try:
-        _run(sys.argv[1:] if arguments is None else arguments)
+        _run(sys.argv[1:] if arguments is None else arguments, owns_process=arguments is None)
         sys.stdout.flush()
     except InputError as error:
         _fail(str(error))
@@ -45,7 +46,7 @@ def _tune_process() -> None:
         sys.stdout = open(sys.stdout.fileno(), "w", encoding=encoding, errors="backslashreplace", closefd=False)  # noqa: SIM115
 
 
-def _run(arguments: list[str]) -> None:
+def _run(arguments: list[str], *, owns_process: bool) -> None:
     request = parse(arguments)
     filed = read_config(request.config) if request.config else {}
     chosen: dict[str, Any] = {spec.name: filed[spec.name] for spec in request.command.specs if spec.name in filed}
@@ -63,7 +64,10 @@ def _run(arguments: list[str]) -> None:
         if "dask" in request.command.groups and outputs.needs_dask(request.own["path"], settings):
             module = "on_dask"
         work = getattr(import_module(f"slashclust.cli.commands.{module}"), request.command.name)
-        work(settings, terminal, **request.own)
+        from slashclust.cli.precompile import compiling_ahead
+
+        with compiling_ahead(settings) if owns_process else nullcontext():
+            work(settings, terminal, **request.own)
 
 
 def _tell_libraries(n_jobs: int | None) -> None:

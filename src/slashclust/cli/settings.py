@@ -11,7 +11,7 @@ from typing import Any
 from slashclust.core.errors import InputError
 
 METHODS = {"auto": "AutoCluster", "slash": "SLASH", "snn": "SNN", "jarvis-patrick": "JarvisPatrick"}
-METRICS = ("auto", "euclidean", "cosine", "correlation", "jaccard", "precomputed")
+METRICS = ("auto", "euclidean", "cosine", "correlation", "jaccard", "haversine", "precomputed")
 EXTRAS = ("probabilities", "outlier_scores", "layers")  # columns on request, which only --method auto has
 
 type Location = Path | str  # text is a URL for fsspec
