@@ -27,12 +27,7 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one file, for `slashclust.load`. An old file is replaced whole or not at all."""
         self._require_fitted()
-        if not hasattr(self, "result_"):  # TEMPORARY
-            from slashclust.storage.legacy import result_of
-
-            result = result_of(self)
-        else:
-            result = self.result_
+        result = self._stored_result()
         # Candidates belong to the fitted rows, and can be larger than all the rest.
         parameters = {name: getattr(self, name) for name in signature(type(self)).parameters if name != "candidates"}
         method = RECORD_NAMES[type(result)]
@@ -46,11 +41,11 @@ class Model:
             raise InputError(f"{saved.method} has no parameter {min(unknown)[:40]!r}")
         model = cls(**saved.parameters)
         model._expect(saved.schema)
-        if type(saved.result).__name__ == "OldAutoCluster":  # TEMPORARY
-            vars(model).update(vars(saved.result))
-            return model
         model._adopt(saved.result)
         return model
+
+    def _stored_result(self) -> Any:
+        return self.result_
 
     def _require_fitted(self) -> None:
         if not hasattr(self, "n_clusters_"):

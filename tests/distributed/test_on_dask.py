@@ -12,14 +12,16 @@ from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
 
 import slashclust as sc
-from slashclust.auto import links
-from slashclust.distributed import cut, ranges
-from slashclust.distributed.chunks import as_parts, open_chunks
-from slashclust.distributed.lists import ID_BITS
+from slashclust.auto import cut, links, pipeline
+from slashclust.auto.projection import Projection
+from slashclust.distributed import ranges
+from slashclust.distributed.chunks import open_chunks
+from slashclust.distributed.dataset import DaskDataset, read_weights
 from slashclust.distributed.merge import merge_lists
-from slashclust.distributed.parts import each, exchange, listed, outbox
-from slashclust.distributed.regions import build_regions, fold_residents, region_graph, residents_only
+from slashclust.distributed.parts import each, exchange, joined, listed, outbox
 from slashclust.neighbors import Neighbors
+from slashclust.partitioned import MemoryDataset
+from slashclust.partitioned.graphs import contract_parts, own_links_only
 
 
 def fit(X, chunks=1000, sample_weight=None, **options):
@@ -27,7 +29,7 @@ def fit(X, chunks=1000, sample_weight=None, **options):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-@pytest.mark.parametrize("copies", [1, 3], ids=["on the driver", "on the workers"])
+@pytest.mark.parametrize("copies", [1, 3])
 def test_one_range_gives_the_in_memory_fit(metric, copies):
     X = np.tile(load_digits().data, (copies, 1))
     X = (X + np.random.default_rng(0).integers(5, size=X.shape)).astype(np.float32)
@@ -41,22 +43,51 @@ def test_ranges_together_hold_the_in_memory_graph(small_ranges, monkeypatch):
     monkeypatch.setattr(ranges, "_NEARLY_AS_NEAR", 1e9)  # so that no neighbour is missed
     rng = np.random.default_rng(0)
     X, masses = rng.random((4000, 3)), rng.integers(1, 4, 4000).astype(float)
-    found = sc.knn_graph(X, links.CANDIDATES, exact=True)
-    found = Neighbors(found.indices, found.distances.astype(np.float32))
-    graph = links.row_graph(links.weigh_links(*links.rank_links(found, links.survey(found[1], 4000), 4000)), masses)
+    monkeypatch.setattr("slashclust.distributed.dataset._VISITS", 8)
+
+    def whole_graph(data, input_rows):
+        rows, found = data.search(links.candidate_count)
+        linked = rows.map(links.link_rows, rows.parts, links.rank_candidates(rows, found)[1])
+        graphs = rows.map(lambda part, pair: own_links_only(pair[1], part.own), rows.parts, linked)
+        return rows.count, contract_parts(rows, graphs, rows.map(input_rows(rows), rows.parts), len(X))
 
     chunks = open_chunks(da.from_array(X, chunks=(900, -1)))
-    weights = as_parts(da.from_array(masses), chunks.bounds)
-    router, _ = ranges.fit_router(chunks, weights, "euclidean", 0, links.CANDIDATES, 8)
-    regions, _ = build_regions(chunks, router, weights)
-
-    def links_by_id(region_links, rows):
-        own = residents_only(region_graph(region_links, rows), rows.own)
-        return cut.summed_links(fold_residents(own, np.arange(rows.own)), rows.keys % 2**ID_BITS)
-
-    spread = cut.add_graphs(each(links_by_id, regions.links, regions.rows), len(X))
-    assert router.count > 2
+    count, spread = whole_graph(
+        DaskDataset.of(chunks, read_weights(chunks, masses), "euclidean", 0), lambda _: lambda part: part.ids
+    )
+    _, graph = whole_graph(MemoryDataset(X, masses, "euclidean", 0), lambda rows: lambda _: rows.inverse.argsort())
+    assert count > 2
     assert abs(spread.matrix() - graph.matrix()).sum() < 0.001 * graph.weights.sum()
+
+
+def test_merged_rows_take_the_values_of_their_representatives(blobs, small_ranges):
+    chunks = open_chunks(da.from_array(blobs[0], chunks=700))
+    rows, _ = DaskDataset.of(chunks, None, "euclidean", 0).search(lambda _: 5)
+    pairs = rows.map(lambda part: np.arange(part.own) // 2 * 2, rows.parts)
+    ids, firsts = joined(
+        rows.gather(rows.map(lambda part, to: (part.ids[: part.own], part.ids[to]), rows.parts, pairs))
+    )
+    fewer, _ = rows.merged(pairs).search(lambda _: 5)
+    own = fewer.map(lambda part: (part.ids[: part.own], part.masses[: part.own]), fewer.parts)
+    representatives, masses = joined(fewer.to_input(own, (np.array([-1]), np.zeros(1))).gather())
+    assert np.array_equal(representatives[ids], firsts) and np.array_equal(masses[ids], np.bincount(firsts)[firsts])
+    assert np.array_equal(rows.vectors(ids[:9]), blobs[0][ids[:9]])
+
+
+def test_a_projection_is_kept_for_new_rows(blobs, small_ranges, monkeypatch, tmp_path):
+    X, y = np.c_[blobs[0], np.random.default_rng(0).normal(0, 99, (len(blobs[0]), 5))], blobs[1]
+    projection = Projection(np.zeros(25), np.eye(25)[:, :20].copy())
+    monkeypatch.setattr(pipeline, "fit_projection", lambda data: None if data.sample(9) is None else projection)
+    for model in fit(X), sc.AutoCluster().fit(X):
+        model.save(tmp_path / "model")
+        loaded = sc.load(tmp_path / "model")
+        assert ari(y, model.labels_) > 0.99 and ari(y, loaded.predict(X)) > 0.95
+        assert ari(y, loaded.partial_fit(X + 0.1).labels_) > 0.95
+
+
+def test_parts_that_shrink_to_fit_the_workers_are_reported(blobs):
+    with dask.config.set({"slashclust.memory-share": 0.01}), pytest.warns(UserWarning, match="made smaller"):
+        fit(blobs[0])
 
 
 def test_a_cluster_is_not_cut_at_the_borders_of_ranges(small_ranges):
@@ -93,7 +124,7 @@ def test_the_model_is_a_sample_that_saves_and_labels_new_rows(tmp_path):
     X = np.vstack([X, 0.02 * X[:30] + 25])
     with dask.config.set({"slashclust.range-rows": 1500}):
         model = fit(X)
-    assert len(model.masses_) < len(X) / 2 and model.masses_.sum() == pytest.approx(len(X), rel=0.1)
+    assert len(model.result_.masses) < len(X) / 2 and model.result_.masses.sum() == pytest.approx(len(X), rel=0.1)
     model.save(tmp_path / "moons.model")
     loaded, new = sc.load(tmp_path / "moons.model"), np.vstack([X + 1e-3, [[90, -90]]])
     labels = loaded.predict(new)

@@ -1,21 +1,21 @@
 """The tree over the leaves, and its cuts. None of this needs the rows, so a fitted model can be cut again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
+from slashclust.auto.constants import LAYER_STEPS, REAL_LINK
 from slashclust.core.errors import InputError
 from slashclust.core.labels import compact, intersect, largest_first
+from slashclust.core.stored import LENGTHS, NOT_NEGATIVE, POSITIVE, Expect, indices, stored
 from slashclust.core.union_find import components
+from slashclust.core.validate import whole_number
 from slashclust.graph.agglomerate import agglomerate
 from slashclust.graph.weighted import Graph, contract
 
-# Each layer's effective number of clusters, as a multiple of the chosen layer's.
-_LAYER_STEPS = (12, 4, 2.2, 1.45, 0.72, 0.5, 0.2)
-_REAL_LINK = 1e-3  # the least share of a small cluster's volume that ties it to another
 
-
+@stored("leaves")
 @dataclass(frozen=True)
 class Leaves:
     """Small groups of rows that no cut divides."""
@@ -24,8 +24,19 @@ class Leaves:
     masses: np.ndarray  # the weight of each leaf's rows, outliers apart
     pieces: np.ndarray
     clusters: np.ndarray
+    total_mass: float  # of all rows, outliers too
+    usual_mass: float  # of one distinct row
+
+    def check(self) -> None:
+        expect, count = Expect(self), len(self.graph)
+        expect.that(expect.array("masses", "float64", (count,), NOT_NEGATIVE).any(), "masses", "is empty")
+        expect.numbering("pieces", "int32", count)
+        expect.numbering("clusters", "int32", count)
+        expect.number("total_mass", POSITIVE)
+        expect.number("usual_mass", POSITIVE)
 
 
+@stored("hierarchy")
 @dataclass(frozen=True)
 class Hierarchy:
     """A tree and its layers, as labels for the leaves."""
@@ -35,6 +46,22 @@ class Hierarchy:
     layers: np.ndarray  # (layers, leaves), fine to coarse
     chosen: int
     is_stray: np.ndarray  # leaves of a cluster that is too small, and has no real link to another
+    names: tuple[str, ...] = ()  # by id in the chosen layer; empty or missing for a cluster without one
+    used_ids: int = 0  # ids below this are not given out again
+    is_steered: bool = False  # whether the user chose or edited that layer
+
+    def check(self) -> None:
+        expect = Expect(self)
+        leaves = len(expect.array("is_stray", "bool", (None,)))
+        tips = expect.numbering("tips", "int32", leaves)
+        children = expect.array("linkage", "float64", (tips - 1, 4), LENGTHS)[:, :2]
+        is_tree = np.array_equal(np.sort(children, axis=None), np.arange(2 * tips - 2))
+        expect.that(is_tree and (children < tips + np.arange(tips - 1)[:, None]).all(), "linkage", "is no tree")
+        layers = len(expect.array("layers", "int32", (None, leaves), (0, 2**24 + leaves)))
+        expect.that(layers <= 64, "layers", "are too many")
+        expect.number("chosen", indices(layers))
+        expect.number("used_ids", NOT_NEGATIVE)
+        expect.that(len(self.names) <= self.id_count, "names", "are too many")
 
     @property
     def labels(self) -> np.ndarray:
@@ -44,17 +71,37 @@ class Hierarchy:
     def id_count(self) -> int:
         return int(self.labels.max()) + 1
 
-    def renamed(self, ids: np.ndarray) -> Hierarchy:
-        """The same, with `ids` for the clusters of the chosen layer."""
-        layers = self.layers.copy()
-        layers[self.chosen] = ids[self.labels]
-        return replace(self, layers=layers)
+    @property
+    def next_id(self) -> int:
+        return max(self.used_ids, self.id_count)
+
+    def all_names(self) -> list[str]:
+        return [*self.names, *[""] * (self.id_count - len(self.names))]
 
 
-def default_least_size(masses: np.ndarray) -> float:
+def check_sizes(n_clusters: int | None, min_cluster_size: int | None) -> None:
+    for name, value in ("n_clusters", n_clusters), ("min_cluster_size", min_cluster_size):
+        if value is not None:
+            whole_number(name, value)
+
+
+def cut_tree(leaves: Leaves, n_clusters: int | None, min_cluster_size: int | None) -> Hierarchy:
+    """The tree and its layers. Raises `TooManyClusters` if the leaves are too few."""
+    check_sizes(n_clusters, min_cluster_size)
+    if min_cluster_size is not None:
+        if min_cluster_size > leaves.total_mass:
+            raise InputError(f"min_cluster_size is {min_cluster_size}, but there are only {leaves.total_mass:g} rows")
+        return build_hierarchy(leaves, n_clusters, min_cluster_size)
+    try:
+        return build_hierarchy(leaves, n_clusters, default_least_size(leaves))
+    except TooManyClusters:
+        return build_hierarchy(leaves, n_clusters, 0)
+
+
+def default_least_size(leaves: Leaves) -> float:
     """Five rows, or fewer in tiny data. Weights under 1 are read as shares, not as counts."""
-    unit = min(1.0, float(np.median(masses)))
-    return unit * float(np.clip(masses.sum() / unit // 10, 2, 5))
+    unit = min(1.0, leaves.usual_mass)
+    return unit * float(np.clip(leaves.total_mass / unit // 10, 2, 5))
 
 
 def build_hierarchy(leaves: Leaves, n_clusters: int | None, least: float) -> Hierarchy:
@@ -96,7 +143,7 @@ def _layer_merge_counts(linkage: np.ndarray, masses: np.ndarray, chosen: int) ->
         shares.append(shares[first] + shares[second])
         squares.append(squares[-1] + 2 * shares[first] * shares[second])
     log_squares = np.log(squares)
-    nearest = (np.abs(log_squares - log_squares[chosen] + np.log(step)).argmin() for step in _LAYER_STEPS)
+    nearest = (np.abs(log_squares - log_squares[chosen] + np.log(step)).argmin() for step in LAYER_STEPS)
     return sorted({int(chosen), *(int(merges) for merges in nearest if merges < len(linkage))})
 
 
@@ -118,7 +165,7 @@ def _absorb_small(
         contracted = contract(graph, labels)
         links = contracted.matrix().tocoo()
         if within is None:
-            allowed = links.data > _REAL_LINK * contracted.volumes[links.row]
+            allowed = links.data > REAL_LINK * contracted.volumes[links.row]
             small, hosts = _strongest(links, is_small[links.row] & allowed)
         else:
             parents = np.empty(len(sizes), np.int32)

@@ -1,27 +1,23 @@
 """From neighbour lists to weighted links, and the local measures that later stages judge boundaries by."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from slashclust.auto.constants import CANDIDATES, FAINTEST, HUB_POWER, LINK_DECAY, LINKS, SMALL_DATA
 from slashclust.auto.handful import HANDFUL
 from slashclust.core.jit import kernel
 from slashclust.core.threads import map_chunks
 from slashclust.graph.shared import shared_strengths
 from slashclust.graph.weighted import Graph, from_lists
 from slashclust.neighbors import Neighbors
+from slashclust.partitioned import Each, Part, Partition
 
-LINKS = 24  # for each row
-CANDIDATES = 40  # that the links are chosen from
-HUB_POWER = 0.75
-_DECAY = 0.75
-FAINTEST = 1e-6  # the weight of a link far longer than its ends' reach
 _CHUNK = 4096
 
 
-@dataclass(frozen=True)
-class Surroundings:
+class Surroundings(NamedTuple):
     """What each row's own neighbour list says about the data around it."""
 
     radius: np.ndarray  # mean length to the nearest rows, as many as there are links
@@ -29,15 +25,29 @@ class Surroundings:
     thinness: np.ndarray  # an estimate of 1 / intrinsic dimension
 
 
-@dataclass(frozen=True)
-class Links:
+class Links(NamedTuple):
     """Each row's links, best first. Row -1 at weight 0 fills a short list."""
 
     neighbors: np.ndarray
-    weights: np.ndarray
+    weights: np.ndarray  # empty in large data, where only the graph has them
     firmness: np.ndarray  # from 0 to 1: the rank-weighted share of neighbours that its ends share, less if it is long
-    mutual: np.ndarray
-    densest: np.ndarray  # each row's candidate of least radius
+
+
+def rank_candidates(
+    rows: Partition, found: Each[Neighbors]
+) -> tuple[Each[Surroundings], Each[tuple], Each[np.ndarray]]:
+    """The rows' surroundings and their links by length alone, ghosts included; and each own row's densest candidate."""
+    around = rows.share(rows.map(survey, found, rows.distinct))
+    ranked, densest = rows.split(rows.map(rank_links, found, around, rows.distinct), 2)
+    return around, rows.share_lists(ranked), densest
+
+
+def link_rows(part: Part, ranked: tuple[np.ndarray, np.ndarray]) -> tuple[Links, Graph]:
+    """The links of a part, and their graph, in which only own rows have all theirs."""
+    neighbors, weights = ranked
+    firmness, mutual = weigh_links(neighbors, weights)
+    graph = row_graph(from_lists(neighbors, weights, mutual), part)
+    return Links(neighbors, weights if part.distinct <= SMALL_DATA else np.empty(0), firmness), graph
 
 
 def link_count(rows: int) -> int:
@@ -53,8 +63,9 @@ def reach_count(rows: int) -> int:
     return max(1, link_count(rows) * 10 // LINKS)
 
 
-def survey(lengths: np.ndarray, rows: int) -> Surroundings:
+def survey(found: Neighbors, rows: int) -> Surroundings:
     """Measure each row's surroundings from the lengths in its list, in data of so many `rows`."""
+    lengths = found.distances
     radius, reach, thinness = (np.empty(len(lengths), np.float32) for _ in range(3))
     map_chunks(_measure, len(lengths), _CHUNK, lengths, link_count(rows), reach_count(rows), radius, reach, thinness)
     # Rows that differ by less than the search resolves are at length 0.
@@ -62,7 +73,7 @@ def survey(lengths: np.ndarray, rows: int) -> Surroundings:
     return Surroundings(np.maximum(radius, least), np.maximum(reach, least), thinness)
 
 
-def rank_links(found: Neighbors, around: Surroundings, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def rank_links(found: Neighbors, around: Surroundings, rows: int) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
     """Each list's links in data of so many `rows`, their weights by length alone, and its densest candidate.
 
     A hub is near everything, so candidates are ranked by length relative to their own radius. The weight falls with
@@ -79,16 +90,16 @@ def rank_links(found: Neighbors, around: Surroundings, rows: int) -> tuple[np.nd
         weights[start:stop] = fade(weights[start:stop])
 
     map_chunks(choose, count, _CHUNK)
-    return neighbors, weights, densest
+    return (neighbors, weights), densest
 
 
 def fade(stretches: np.ndarray) -> np.ndarray:
     """The weights of links from their squared lengths, each divided by the reach of both ends."""
-    return np.exp(np.maximum(stretches * np.float32(-_DECAY), np.float32(np.log(FAINTEST))))
+    return np.exp(np.maximum(stretches * np.float32(-LINK_DECAY), np.float32(np.log(FAINTEST))))
 
 
-def weigh_links(neighbors: np.ndarray, weights: np.ndarray, densest: np.ndarray) -> Links:
-    """Scale the links' weights, in place, by how many neighbours each link's ends share."""
+def weigh_links(neighbors: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Scale the weights, in place, by the neighbours that each link's ends share. Returns firmness and mutuality."""
     k = neighbors.shape[1]
     sharing, mutual = shared_strengths(neighbors, weighted=True)
 
@@ -101,24 +112,15 @@ def weigh_links(neighbors: np.ndarray, weights: np.ndarray, densest: np.ndarray)
         shares[:] = firmness
 
     map_chunks(weigh, len(neighbors), _CHUNK)
-    return Links(neighbors, weights, sharing, mutual, densest)
+    return sharing, mutual
 
 
-def capped(masses: np.ndarray, usual: float, rows: int) -> np.ndarray:
-    """However many copies one row has, the other rows must still count for something."""
-    return np.minimum(masses, usual * max(LINKS, rows / 20))
-
-
-def row_graph(links: Links, masses: np.ndarray, unit: float | None = None) -> Graph:
-    """The undirected graph of the links. A row of many copies is mostly tied to itself.
-
-    For a part of the rows, give `capped` masses and the `unit` of mass that all parts share.
-    """
-    graph = from_lists(links.neighbors, links.weights, links.mutual)
-    if unit is not None or masses.min() < masses.max():
-        if unit is None:
-            masses = capped(masses, unit := float(np.median(masses)), len(masses))
-        roots = np.sqrt(masses / unit).astype(np.float32)
+def row_graph(graph: Graph, part: Part) -> Graph:
+    """Scale the links' graph, in place, by the rows' masses. A row of many copies is mostly tied to itself."""
+    if (part.masses != part.usual_mass).any():
+        # However many copies one row has, the other rows must still count for something.
+        masses = np.minimum(part.masses, part.usual_mass * max(LINKS, part.distinct / 20))
+        roots = np.sqrt(masses / part.usual_mass).astype(np.float32)
         own_volumes = graph.volumes * roots**2
         np.multiply(graph.weights, np.repeat(roots, np.diff(graph.starts)) * roots[graph.targets], out=graph.weights)
         np.maximum(graph.weights, np.finfo(np.float32).tiny, out=graph.weights)

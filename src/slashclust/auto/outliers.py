@@ -4,6 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from slashclust.auto.links import Surroundings
+from slashclust.partitioned import Each, Part, Partition
+from slashclust.partitioned.labels import Drawn, draw_rows
+
 type Lengths = Callable[[np.ndarray, np.ndarray], np.ndarray]  # between the rows of two lists, in pairs
 
 _FENCE_SPREADS = 4
@@ -13,15 +17,49 @@ _BACKGROUND_SHARE = 0.25
 _SAMPLE = 1000
 _PROBES = 48
 _SUSPECTS = 8
+_DENSE_COPIES = 5  # a row with this many copies is no outlier, however far the next row is
+_JUDGED_PER_CLUSTER = 2000  # the fewest rows that a cluster's fence is set by
 
 
-def cluster_fences(
-    clusters: np.ndarray, log_radius: np.ndarray, beside: np.ndarray, masses: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The `fences`, with -inf for background scatter. `beside` is the cluster of each row's densest candidate."""
-    medians, limits = fences(clusters, log_radius)
-    limits[_is_background(clusters, medians, beside, masses)] = -np.inf
-    return medians, limits
+def find_outliers(
+    rows: Partition,
+    clusters: Each[np.ndarray],
+    around: Each[Surroundings],
+    nearest: Each[np.ndarray],
+    densest: Each[np.ndarray],
+    may_be_scatter: bool,
+) -> Each[np.ndarray]:
+    """Whether each own row is past its cluster's fence or has no neighbour, unless that is all of them."""
+    drawn = draw_rows(rows, clusters, _JUDGED_PER_CLUSTER)
+    sample = rows.gather(rows.map(_judged_rows, rows.parts, drawn, clusters, around, nearest, densest))
+    ids, stands_for, masses, labels, radius, beside, is_alone = map(np.concatenate, zip(*sample, strict=True))
+    medians, limits = fences(labels, np.log(radius))
+    if may_be_scatter:
+        limits[_is_background(labels, medians, beside, stands_for)] = -np.inf
+    if rows.has_lengths:
+        limits[enclosing(labels, medians, stands_for, lambda a, b: rows.lengths(ids[a], ids[b]))] = -np.inf
+    all_are = _is_past(radius, limits[labels], is_alone, masses / rows.usual_mass).all()
+    return rows.map(_flag, rows.parts, clusters, around, nearest, limits, bool(all_are))
+
+
+def _judged_rows(
+    part: Part, drawn: Drawn, clusters: np.ndarray, around: Surroundings, nearest: np.ndarray, densest: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    rows = drawn.rows
+    facts = clusters[rows], around.radius[rows], clusters[densest[rows]], nearest[rows] < 0
+    return part.ids[rows], drawn.masses, part.masses[rows], *facts
+
+
+def _flag(
+    part: Part, clusters: np.ndarray, around: Surroundings, nearest: np.ndarray, limits: np.ndarray, spare_all: bool
+) -> np.ndarray:
+    own = slice(part.own)
+    is_past = _is_past(around.radius[own], limits[clusters[own]], nearest < 0, part.masses[own] / part.usual_mass)
+    return is_past & (not spare_all)
+
+
+def _is_past(radius: np.ndarray, limits: np.ndarray, is_alone: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    return ((np.log(radius) > limits) | is_alone) & (copies < _DENSE_COPIES)
 
 
 def fences(labels: np.ndarray, sparsity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

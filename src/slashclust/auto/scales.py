@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from slashclust.core.threads import parallel_map
 from slashclust.graph.moves import move_nodes
 from slashclust.graph.weighted import Graph, contract
+from slashclust.partitioned import Each, Part, Partition
+from slashclust.partitioned.graphs import Summand, add_graphs, contract_part
 
 _DETAIL_REWARD = 0.037
 _LUMP_PENALTY = 0.22
@@ -39,11 +42,6 @@ def _reward(count: float) -> float:
     return _DETAIL_REWARD * np.log(count) - _LUMP_PENALTY / count
 
 
-def small_groups(graph: Graph) -> np.ndarray:
-    """Groups of about ten closely linked nodes, which then stand in for them. Few nodes get smaller groups."""
-    return move_nodes(graph, None, max(len(graph) / 300, min(len(graph) / 3, 100)))
-
-
 class Choice(NamedTuple):
     """Scales of a graph of groups.
 
@@ -69,19 +67,40 @@ def choose_scales(graph: Graph) -> Choice:
     )
 
 
-def polish_each(graph: Graph, groups: np.ndarray, scales: list[Scale]) -> list[Scale]:
-    """`polish` each scale. Threads share the work of one only on a graph of many links, and else take one each."""
-    if len(graph.targets) > _SHARED_POLISH:
-        return [polish(graph, groups, scale) for scale in scales]
-    return parallel_map(partial(polish, graph, groups), scales)
+def polish(
+    rows: Partition, graphs: Each[Graph], groups: Each[np.ndarray], volumes: np.ndarray, scales: list[Scale]
+) -> list[Scale]:
+    """Scales of the `groups`, which have these `volumes`, as scales of the rows, once those have moved singly."""
+    leaky = [scale for scale in scales if scale.leak > 0]
+    (moved,) = rows.keep(rows.share(rows.map(_move_rows, rows.parts, graphs, groups, volumes, leaky)))
+    sums = rows.gather(rows.map(_contract_each, graphs, moved))
+    polished = []
+    for place, scale in enumerate(leaky):
+        clusters = add_graphs([part[place] for part in sums], scale.labels.max() + 1)
+        numbers = np.cumsum(clusters.volumes > 0, dtype=np.int32) - 1  # a cluster may have lost all its rows
+        polished.append(
+            measure(clusters, rows.map(np.take, numbers, rows.map(getitem, moved, place)), scale.resolution)
+        )
+    return [polished.pop(0) if s.leak > 0 else s._replace(labels=rows.map(np.take, s.labels, groups)) for s in scales]
 
 
-def polish(graph: Graph, groups: np.ndarray, scale: Scale) -> Scale:
-    """A scale of the `groups` as a scale of the graph's own nodes, once those have moved singly."""
-    if scale.leak == 0:
-        return scale._replace(labels=scale.labels[groups])
-    labels = move_nodes(graph, scale.labels[groups], scale.resolution, sweeps=POLISH_SWEEPS)
-    return measure(contract(graph, labels), labels, scale.resolution)
+def _move_rows(
+    part: Part, graph: Graph, groups: np.ndarray, volumes: np.ndarray, scales: list[Scale]
+) -> tuple[np.ndarray, ...]:
+    """Threads share the work of one scale only on a graph of many links, and else take one each."""
+
+    def move(scale: Scale) -> np.ndarray:
+        totals = np.bincount(scale.labels, volumes)
+        return move_nodes(graph, scale.labels[groups], scale.resolution, POLISH_SWEEPS, totals)[: part.own]
+
+    return tuple(map(move, scales) if len(graph.targets) > _SHARED_POLISH else parallel_map(move, scales))
+
+
+def _contract_each(graph: Graph, labellings: tuple[np.ndarray, ...]) -> list[Summand]:
+    contract_by = partial(contract_part, graph)
+    return list(
+        map(contract_by, labellings) if len(graph.targets) > _SHARED_POLISH else parallel_map(contract_by, labellings)
+    )
 
 
 def measure(clusters: Graph, labels: np.ndarray, resolution: float) -> Scale:

@@ -32,11 +32,10 @@ class Tally(NamedTuple):
     borders: np.ndarray
 
 
-def tally(links: Links, labels: np.ndarray, sparsity: np.ndarray, thinness: np.ndarray) -> Tally:
-    """Sum up what `join_seams` judges by. The other arrays may go on past the rows of `links`."""
-    count = len(links.neighbors)
+def tally(own: int, links: Links, labels: np.ndarray, sparsity: np.ndarray, thinness: np.ndarray) -> Tally:
+    """Sum up what `join_seams` judges by, over the first `own` rows."""
     labels, density = labels.astype(np.int32, copy=False), np.exp(-_DENSITY_POWER * sparsity.astype(float))
-    inside = np.empty((2, count))
+    inside = np.empty((2, own))
 
     def scan(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         room = (stop - start) * links.neighbors.shape[1]
@@ -44,9 +43,15 @@ def tally(links: Links, labels: np.ndarray, sparsity: np.ndarray, thinness: np.n
         used = _scan_links(start, stop, links.neighbors, links.firmness, labels, density, inside, pairs, sums)
         return pool_borders(pairs[:used], sums[:used])[:2]
 
-    pairs, borders = zip(*map_chunks(scan, count, _CHUNK), strict=True)
-    clusters = sum_by(labels[:count], np.array([np.ones(count), density[:count], thinness[:count], *inside]).T)
+    pairs, borders = zip(*map_chunks(scan, own, _CHUNK), strict=True)
+    clusters = sum_by(labels[:own], np.array([np.ones(own), density[:own], thinness[:own], *inside]).T)
     return Tally(clusters, *pool_borders(np.concatenate(pairs), np.concatenate(borders))[:2])
+
+
+def add_tallies(parts: list[Tally]) -> Tally:
+    clusters, pairs, borders = map(np.concatenate, zip(*parts, strict=True))
+    numbers = np.concatenate([np.arange(len(part.clusters)) for part in parts])
+    return Tally(sum_by(numbers, clusters), *pool_borders(pairs, borders)[:2])
 
 
 def join_seams(sums: Tally) -> np.ndarray:

@@ -1,28 +1,39 @@
-"""Learning from batches: when to cluster again, and how clusters keep their ids when that happens."""
+"""Learning from batches: when to cluster again, and the neighbour lists that this needs."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slashclust.auto.structure import VOTERS
+from slashclust.auto.constants import GROWTH, NOVEL_ROWS, VOTERS
 from slashclust.core import topk
 from slashclust.core.jit import kernel
-from slashclust.core.labels import OUTLIER, relabel
+from slashclust.core.stored import LENGTHS, Expect, labels, stored
 from slashclust.core.threads import map_chunks, thread_count
 from slashclust.neighbors import Neighbors
 from slashclust.neighbors.space import no_neighbors
 
-_GROWTH = 1.5  # clustering again at each such growth costs a few fits in all, however many batches there are
-_NOVEL_ROWS = 5
 
-
+@stored("stream")
 @dataclass(frozen=True)
 class Stream:
     """The candidate lists of all rows seen so far."""
 
     settled: Neighbors  # of the rows that were last clustered, among themselves
     pending: Neighbors  # of the rows that came since, among those that had come by then
-    next_id: int
+
+    def check(self) -> None:
+        settled = len(self.settled.indices)
+        Expect(self).that(settled, "settled", "is empty")
+        _check_lists(self.settled, 0, settled)
+        _check_lists(self.pending, settled, self.n_rows)
+
+    @classmethod
+    def starting(cls, found: Neighbors) -> Stream:
+        return cls(found, no_neighbors(0, found.indices.shape[1]))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.settled.indices) + len(self.pending.indices)
 
     def with_batch(self, added: Neighbors) -> Stream:
         return replace(self, pending=_stacked(self.pending, added))
@@ -31,7 +42,8 @@ class Stream:
     def is_due(self) -> bool:
         """Whether the rows have grown much, or some have only newcomers near them, which hints at a new cluster."""
         settled, nearest = len(self.settled.indices), self.pending.indices[:, :VOTERS]
-        return settled + len(nearest) >= _GROWTH * settled or (nearest >= settled).all(axis=1).sum() >= _NOVEL_ROWS
+        novel = int((nearest >= settled).all(axis=1).sum())
+        return settled + len(nearest) >= GROWTH * settled or novel >= NOVEL_ROWS
 
     def all_lists(self, k: int) -> Neighbors:
         """Every row's `k` nearest: a pending row enters the lists of the rows that it lists."""
@@ -49,32 +61,15 @@ class Stream:
         return Neighbors(*(np.take_along_axis(part, order, axis=1) for part in kept))
 
 
-def start_stream(found: Neighbors, next_id: int) -> Stream:
-    return Stream(found, no_neighbors(0, found.indices.shape[1]), next_id)
-
-
-def follow_lists(labels: np.ndarray, lists: np.ndarray) -> np.ndarray:
-    """Spread labels to the rows of -1 along their lists, for rows whose coordinates are no longer at hand."""
-    while len(open_rows := np.flatnonzero(labels < 0)):
-        listed = relabel(lists[open_rows], labels)
-        labels[open_rows] = listed[np.arange(len(listed)), (listed >= 0).argmax(axis=1)]
-        if (listed < 0).all():
-            break
-    return labels
-
-
-def inherit_ids(old: np.ndarray, new: np.ndarray, masses: np.ndarray, count: int, next_id: int) -> np.ndarray:
-    """An id for each of `count` new clusters: that of the old cluster it overlaps most, if still free, or a new one."""
-    both = (old >= 0) & (new >= 0)
-    pairs, pair_of_row = np.unique(old[both].astype(np.int64) * count + new[both], return_inverse=True)
-    ids, taken = np.full(count, OUTLIER, np.int32), set()
-    for pair in pairs[np.argsort(-np.bincount(pair_of_row, masses[both]), kind="stable")].tolist():
-        old_id, cluster = divmod(pair, count)
-        if ids[cluster] == OUTLIER and old_id not in taken:
-            ids[cluster] = old_id
-            taken.add(old_id)
-    ids[ids == OUTLIER] = next_id + np.arange(np.count_nonzero(ids == OUTLIER))
-    return ids
+def _check_lists(lists: Neighbors, first: int, stop: int) -> None:
+    """The lists of the rows from `first` to `stop`, among all rows before `stop`."""
+    expect = Expect(lists)
+    listed = expect.array("indices", "int32", (stop - first, None), labels(stop))
+    expect.that(0 < listed.shape[1] <= 1024, "indices", f"cannot have shape {listed.shape}")
+    lengths = expect.array("distances", "float32", listed.shape, LENGTHS)
+    expect.that(np.isinf(lengths[listed < 0]).all(), "distances", "disagree with the indices")
+    expect.that((lengths[:, 1:] >= lengths[:, :-1]).all(), "distances", "are out of order")
+    expect.that((listed != np.arange(first, stop)[:, None]).all(), "indices", "has a row that lists itself")
 
 
 def _stacked(first: Neighbors, second: Neighbors, k: int = 1) -> Neighbors:

@@ -1,20 +1,24 @@
 """Clusters of so few rows that most links must leave them, such as ten photographs of each person."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from slashclust.auto.links import Links
-from slashclust.auto.scales import Scale, polish_each
-from slashclust.graph.weighted import Graph
+from slashclust.auto.scales import Scale
 
-# Past this many rows, thousands of tight groups are more often near copies than the clusters that anyone wants.
-SMALL_DATA = 5000
 _LEAST_SIZE = 6
 _MOST_LEAK = 0.23  # even on their best links, the near copies among documents leak more than this
 _POLISH_GAIN = 0.05  # the most that polishing adds to a score
 
 
 def tight_scales(
-    rivals: list[Scale], finer: list[Scale], groups: np.ndarray, graph: Graph, links: Links, thinness: float
+    rivals: list[Scale],
+    finer: list[Scale],
+    groups: np.ndarray,
+    polish: Callable[[list[Scale]], list[Scale]],
+    links: Links,
+    thinness: float,
 ) -> list[Scale]:
     """More polished scales to choose from, each judged by only as many links as its clusters could hold.
 
@@ -22,7 +26,7 @@ def tight_scales(
     """
     bar = max(scale.score for scale in rivals) - _POLISH_GAIN
     drafts = [(_on_best_links(s._replace(labels=s.labels[groups]), links, thinness).score, s) for s in finer]
-    polished = polish_each(graph, groups, [scale for score, scale in drafts if score > max(bar, scale.score)])
+    polished = polish([scale for score, scale in drafts if score > max(bar, scale.score)])
     judged = (_on_best_links(scale, links, thinness) for scale in rivals + polished)
     return [scale for scale in judged if scale.leak < _MOST_LEAK]
 

@@ -1,6 +1,6 @@
-"""AutoCluster and the neighbour graph on Dask.
+"""Dask's way to hold rows in parts, search them and exchange their borders. Nothing here knows of clustering.
 
-Rows are shuffled into overlapping ranges of a fitted curve, and each range runs the in-memory stages on its own rows.
+Rows are shuffled into overlapping ranges of a fitted curve, and each range is one part.
 """
 
 from slashclust.core.extras import require

@@ -1,5 +1,7 @@
 """From a Dask array to validated chunks of whole rows, and from results for those chunks back to Dask arrays."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,28 +10,33 @@ import dask.array as da
 import numpy as np
 from dask.task_spec import Alias
 
-from slashclust.auto.links import CANDIDATES
 from slashclust.core.errors import InputError
 from slashclust.core.rows import column_ranges
 from slashclust.core.validate import as_matrix, as_numbers
 from slashclust.distributed.parts import Parts, each, listed, unique_name
 
 _RANGE_BYTES = 120e6  # a task's peak is about three times this
+_USUAL_LIST = 40  # neighbours
 
 
-def range_rows(width: int, k: int = CANDIDATES) -> int:
+def range_rows(width: int, k: int = 0) -> int:
     """How many rows one task works on. It does not depend on the workers, so neither do the labels."""
     usual = _usual_rows(width, k) * dask.config.get("slashclust.memory-share", 1)
-    return max(int(dask.config.get("slashclust.range-rows", usual)), 8 * k)
+    return max(int(dask.config.get("slashclust.range-rows", usual)), 8 * max(k, _USUAL_LIST))
 
 
-def model_rows(width: int) -> float:
-    """About how many rows a model keeps. Larger ranges do not add to what the driver holds."""
-    return min(range_rows(width), _usual_rows(width, CANDIDATES))
+def is_cramped() -> bool:
+    """Whether ranges are smaller than usual because the workers are."""
+    return dask.config.get("slashclust.memory-share", 1) < 1 and not dask.config.get("slashclust.range-rows", 0)
+
+
+def driver_rows(width: int) -> float:
+    """About how many rows the driver may hold. Larger ranges do not add to that."""
+    return min(range_rows(width), _usual_rows(width, 0))
 
 
 def _usual_rows(width: int, k: int) -> float:
-    return _RANGE_BYTES / (4 * width + 12 * max(k, CANDIDATES))
+    return _RANGE_BYTES / (4 * width + 12 * max(k, _USUAL_LIST))
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,11 @@ class Chunks:
             if isinstance(result, InputError):
                 raise result
         return np.min([low for low, _ in found], axis=0), np.max([high for _, high in found], axis=0)
+
+    def transformed(self, function: Callable[[np.ndarray], np.ndarray]) -> Chunks:
+        """The chunks, each mapped whenever it is read."""
+        blocks = each(operator.call, function, self.matrices())
+        return replace(self, blocks=blocks, example=as_matrix(function(self.example)))
 
     def unread(self) -> Chunks:
         """The same layout, with no reference to the input."""

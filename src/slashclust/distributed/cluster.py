@@ -47,7 +47,7 @@ def _local(workers: int | None, memory_limit: str | None) -> Iterator[LocalClust
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be at least 1, not {workers}")
     limit = _as_bytes(memory_limit) if memory_limit else 0
-    workers = workers or max(1, min(os.cpu_count() or 1, MEMORY_LIMIT // (limit or _AMPLE_MEMORY)))
+    workers = workers or max(1, min(os.process_cpu_count() or 1, MEMORY_LIMIT // (limit or _AMPLE_MEMORY)))
     limit = limit or max(_LEAST_MEMORY, MEMORY_LIMIT // workers)
     share = min(1, (limit - _IDLE_MEMORY) / (_AMPLE_MEMORY - _IDLE_MEMORY))
     settings = {

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from slashclust.core.errors import InputError
-from slashclust.core.validate import resolve_metric
+from slashclust.distances import get_metric, resolve_metric
 from slashclust.distributed.chunks import open_chunks
 from slashclust.distributed.merge import merge_lists
 from slashclust.distributed.parts import by_receiver, each, exchange, joined, keep, outbox
 from slashclust.distributed.ranges import Parcel, fit_router, send_rows
-from slashclust.neighbors import Neighbors, knn_graph
-from slashclust.neighbors.graph import GREATEST_DISTANCE
+from slashclust.knn import knn_graph
+from slashclust.neighbors import Neighbors
 
 _VISITS = 5
 
@@ -23,14 +23,14 @@ def spread_knn_graph(X: Any, n_neighbors: int, metric: str, exact: bool, seed: i
     if exact:
         raise InputError("exact=True cannot run on Dask, since every row would have to meet every other")
     chunks = open_chunks(X)
-    metric, k = resolve_metric(metric, chunks.example), min(n_neighbors, chunks.rows - 1)
+    metric, k = resolve_metric(metric, chunks.example).name, min(n_neighbors, chunks.rows - 1)
     router, _ = fit_router(chunks, None, metric, seed, n_neighbors, _VISITS)
     # A later copy of a row takes the list of copy k + 1, which holds only other copies.
     parcels, stand_ins = send_rows(chunks, router, None, k + 1)
     replies = exchange(each(_search, parcels, chunks.bounds, n_neighbors, metric, seed), chunks.blocks.count)
     blank = Neighbors(
         np.full((1, k), -1, np.int32 if chunks.rows < 2**31 else np.int64),
-        np.full((1, k), GREATEST_DISTANCE.get(metric, np.inf), np.result_type(chunks.example, np.float32)),
+        np.full((1, k), get_metric(metric).greatest, np.result_type(chunks.example, np.float32)),
     )
     (found,) = keep(each(_collect, replies, chunks.starts(), stand_ins, blank))
     return Neighbors(*(chunks.array(each(operator.getitem, found, at), blank[at].dtype, k) for at in range(2)))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from slashclust.auto.links import candidate_count
 from slashclust.core.labels import compact, relabel
 from slashclust.core.validate import as_matrix
 from slashclust.distributed.merge import merge_lists
@@ -41,14 +40,12 @@ def places(names: np.ndarray, keys: np.ndarray) -> np.ndarray:
     return pd.Index(names).get_indexer(keys.ravel()).astype(np.int32).reshape(keys.shape)
 
 
-def search_range(parcels: list[Parcel], number: int, router: Router) -> tuple[Residents, Lists, pd.DataFrame]:
+def search_range(parcels: list[Parcel], number: int, router: Router, k: int) -> tuple[Residents, Lists, pd.DataFrame]:
     """Search a range's rows and visitors together. Returns its residents, their lists, and replies for other homes."""
     X, ids, homes, masses = joined(parcels)
     space = open_space(as_matrix(X), router.metric, router.seed)
-    found = space.search(candidate_count(router.distinct), rough=True)
-    if router.metric == "euclidean":  # each space has its own unit
-        unit = float(space.true_distances(np.ones(1, np.float32))[0]) * router.index.scale
-        np.multiply(found.distances, np.clip(unit, 2.0**-100, 2.0**100), out=found.distances)
+    found = space.search(k, rough=True)
+    np.multiply(found.distances, router.unit(space), out=found.distances)
 
     usable = space.rows.inverse >= 0
     ids, homes, masses, rows = ids[usable], homes[usable], masses[usable], space.rows.inverse[usable]

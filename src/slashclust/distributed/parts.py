@@ -22,10 +22,17 @@ from dask.task_spec import Alias, DataNode, Task, TaskRef
 from distributed import Future, progress, wait
 
 from slashclust.core.threads import using_threads
+from slashclust.graph.weighted import Graph
 
 _FAN_IN = 8
 _PLAIN = int | float | np.generic | np.ndarray | None  # the types whose size Dask can tell
 _SMALL_BYTES = 50_000
+
+
+@sizeof.register(Graph)
+def _size_of_graph(graph: Graph) -> int:
+    """Workers spill by size, and would take a dataclass to be tiny. They can tell that of a tuple."""
+    return sizeof((*graph.arrays, graph.volumes))
 
 
 @dataclass(frozen=True)
@@ -162,16 +169,11 @@ def exchange(outboxes: Parts, count: int) -> Parts:
         table = dd.from_graph({}, outbox([]), unknown, outboxes.__dask_keys__(), "outbox")
         table = table.map_partitions(_sign, meta=outbox([]).assign(sender=0), enforce_metadata=False)
         table = table.set_index("receiver", divisions=list(range(count + 1))).optimize()
+    name, graph = unique_name("unseal"), {**outboxes.graph, **table.__dask_graph__()}
+    for part, key in enumerate(table.__dask_keys__()):
+        graph[name, part] = Task((name, part), _unseal, TaskRef(key))
     # Unpacked in tasks of their own, messages would pile up faster than they are used, and be spilled.
-    name, graph = table.__dask_keys__()[0][0], dict(table.__dask_graph__())
-    for part in range(count):
-        chain = [graph.pop((name, part))]
-        while len(needs := list(chain[0].dependencies)) == 1:
-            if needs[0][1:] != (part,) or not isinstance(graph.get(needs[0]), Task):
-                break
-            chain.insert(0, graph.pop(needs[0]))
-        graph[name, part] = Task((name, part), _unseal, Task.fuse(*chain))
-    return Parts({**outboxes.graph, **graph}, name, count, is_fleeting=True)
+    return Parts(graph, name, count, is_fleeting=True)
 
 
 def _sign(frame: pd.DataFrame, partition_info: dict[str, int]) -> pd.DataFrame:

@@ -12,10 +12,12 @@ from slashclust.core.errors import InputError
 from slashclust.core.rows import distinct_rows, row_hashes
 from slashclust.core.topk import unpack
 from slashclust.core.validate import as_matrix, as_numbers
+from slashclust.distances import get_metric
 from slashclust.distributed.chunks import Chunks, range_rows
 from slashclust.distributed.parts import Parts, by_receiver, each, exchange, fold, interleave, joined, outbox
 from slashclust.graph.agglomerate import agglomerate
 from slashclust.graph.weighted import Graph
+from slashclust.neighbors import Space
 from slashclust.neighbors.dense.cells import Cells, group_into_cells
 from slashclust.neighbors.dense.codes import encode
 from slashclust.neighbors.dense.curve import fit_curve
@@ -72,6 +74,14 @@ class Router:
     def count(self) -> int:
         return int(self.range_of_cell.max()) + 1
 
+    def unit(self, space: Space) -> np.float32:
+        """The factor that brings the lengths of a space, which has its own unit, to that of all ranges."""
+        metric, probe = get_metric(self.metric), 2.0**-10
+        if not metric.is_euclidean:
+            return np.float32(1)
+        unit = float(metric.lengths(space.true_distances(np.full(1, probe, np.float32)))[0]) / probe * self.index.scale
+        return np.float32(2.0 ** np.clip(np.round(np.log2(unit)), -100, 100))
+
     def ranges(self, X: np.ndarray) -> np.ndarray:
         """For each row, its home and then the other ranges that it visits, with -1 in unused places."""
         if self.count == 1:
@@ -91,7 +101,7 @@ def fit_router(
     chunks: Chunks, weights: Parts | None, metric: str, seed: int, k: int, most_visits: int
 ) -> tuple[Router, Sample]:
     """Validate the input, and cut it into ranges that are small enough for a task, visitors included."""
-    if metric == "precomputed":
+    if get_metric(metric).is_precomputed:
         raise InputError("precomputed distances cannot be used on Dask: give the rows themselves")
     low, high = chunks.column_ranges()
     most_rows = range_rows(chunks.width, k)
@@ -102,7 +112,9 @@ def fit_router(
     )
     share = 1.0 if len(sample.hashes) < _LEAST_SAMPLE else float(sample.hashes[-1]) / 2**64
 
-    space = DenseSpace(_routed(as_matrix(sample.vectors), metric), "cosine" if metric == "jaccard" else metric, seed)
+    space = DenseSpace(
+        _routed(as_matrix(sample.vectors), metric), "cosine" if get_metric(metric).on_sets else metric, seed
+    )
     index, distinct = space.index(), round(len(space.rows) / share)
     usual = float(np.median(sample.masses))
     router = Router(metric, seed, distinct, usual, low, high, index, index.cells, np.zeros(1, np.int32), most_visits)
@@ -112,7 +124,7 @@ def fit_router(
 
 def _routed(X: np.ndarray, metric: str) -> np.ndarray:
     """What the curve is fitted to. Sets that are near under Jaccard are near under cosine too."""
-    return as_numbers(as_matrix(X != 0) if metric == "jaccard" else X)
+    return as_numbers(as_matrix(X != 0) if get_metric(metric).on_sets else get_metric(metric).prepare(X))
 
 
 def _sample(

@@ -12,14 +12,17 @@ _BATCHED_FROM = 200_000  # links
 _LINKS_PER_THREAD = 50_000  # fewer are done before another thread wakes
 
 
-def move_nodes(graph: Graph, labels: np.ndarray | None, resolution: float, sweeps: int = 3) -> np.ndarray:
+def move_nodes(
+    graph: Graph, labels: np.ndarray | None, resolution: float, sweeps: int = 3, volumes: np.ndarray | None = None
+) -> np.ndarray:
     """Raise the modularity of `labels`, or of one cluster a node, and number the clusters without gaps.
 
     A cluster's pull on a node is the weight of their links, less `resolution` times what chance would give.
     On a large graph, nodes choose in batches and then move together, so threads do not change the result.
+    If the graph is part of a larger one, give the clusters' `volumes` in the whole; they then keep their numbers.
     """
     labels = np.arange(len(graph), dtype=np.int32) if labels is None else labels.astype(np.int32)
-    totals = np.bincount(labels, graph.volumes)
+    totals = np.bincount(labels, graph.volumes) if volumes is None else volumes.copy()
     chance = resolution / totals.sum()
     choices, restless = labels.copy(), np.ones(len(graph), bool)
     scratch = [(np.zeros(len(totals), np.float32), np.empty(len(totals) + 1, np.int32)) for _ in range(thread_count())]
@@ -42,7 +45,7 @@ def move_nodes(graph: Graph, labels: np.ndarray | None, resolution: float, sweep
         else:
             for batch in range(_BATCHES):
                 visit_together(nodes[batch::_BATCHES].copy())
-    return compact(labels)
+    return compact(labels) if volumes is None else labels
 
 
 @kernel

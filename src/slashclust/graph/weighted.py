@@ -6,11 +6,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from slashclust.core.jit import kernel
+from slashclust.core.stored import POSITIVE, Expect, indices, stored
 from slashclust.core.threads import map_chunks, thread_count
 
 _SHARED_WORK = 100_000  # links; less than this is done before a second thread wakes
 
 
+@stored("graph")
 @dataclass(frozen=True)
 class Graph:
     """CSR arrays that hold each link in both directions, and no link from a node to itself."""
@@ -19,6 +21,16 @@ class Graph:
     targets: np.ndarray  # int32
     weights: np.ndarray  # float32
     volumes: np.ndarray  # float64: each node's total link weight, with the links inside it
+
+    def check(self) -> None:
+        expect = Expect(self)
+        count = len(expect.array("volumes", "float64", (None,), (1e-30, 1e30)))
+        targets = expect.array("targets", "int32", (None,), indices(count))
+        expect.starts("starts", len(targets), count)
+        expect.array("weights", "float32", targets.shape, (POSITIVE[0], 1e30))
+        links = self.matrix().copy()
+        # The chain of nearest clusters that builds a tree could otherwise circle, and outgrow its array.
+        expect.that(not (links != links.T).nnz and not links.diagonal().any(), "weights", "is not symmetric")
 
     def __len__(self) -> int:
         return len(self.volumes)

@@ -10,7 +10,7 @@ from slashclust.inputs import InputSchema
 
 # The record of a method's result has the method's name.
 RESULTS = {
-    "AutoCluster": "storage.legacy:OldAutoCluster",
+    "AutoCluster": "auto.result:Result",
     "SLASH": "slash.result:SLASHResult",
     "SNN": "snn.result:SNNResult",
     "JarvisPatrick": "snn.result:JarvisPatrickResult",
