@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 import slashclust as sc
 from slashclust.core.stored import RECORD_NAMES
 from slashclust.storage.trees import stored_fields
-from slashclust.tables.coordinates.terms import Embedded
+from slashclust.tables.coordinates.embedded import Embedded
 
 from .specimens import NAMES, NEW, data, fit
 
@@ -149,7 +149,8 @@ def test_numpy_parameters_become_plain_and_candidates_are_left_out(reloaded):
 
 def test_a_language_model_is_stored_by_name(reloaded):
     model, _ = fit("auto-text")
-    columns = replace(model.columns_, encoders=(Embedded(("note",), "some/model"),))
+    coordinates = replace(model.columns_.coordinates, encoders=(Embedded(("note",), "some/model"),))
+    columns = replace(model.columns_, coordinates=coordinates)
     model._expect(replace(model.schema_, columns=columns))
     assert_same(model, reloaded(model))
 

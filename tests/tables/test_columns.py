@@ -80,7 +80,7 @@ def test_numbers_are_scaled_only_if_their_units_differ():
         pd.DataFrame(load_wine().data),
         load_breast_cancer(as_frame=True).data,
     ):
-        np.testing.assert_allclose(Table(mixed).matrix.std(axis=0), 1, atol=0.01)
+        np.testing.assert_allclose(Table(mixed, weights=dict.fromkeys(map(str, mixed), 1)).matrix.std(0), 1, atol=0.01)
         np.testing.assert_array_equal(Table(mixed, scale=False).matrix, mixed)
 
 
@@ -218,8 +218,8 @@ def test_an_embedding_stands_for_its_row():
     assert Table(frame, weights={"source": 1}).matrix.shape == (30, 34)
 
 
-def test_text_alone_is_sparse_and_at_unit_length():
-    matrix = Table(shoppers()[0]["note"]).matrix
+def test_text_without_topics_is_sparse_and_at_unit_length():
+    matrix = Table(shoppers()[0]["note"], topics=False).matrix
     assert sp.issparse(matrix)
     np.testing.assert_allclose((matrix * matrix).sum(axis=1), 1, rtol=1e-5)
 

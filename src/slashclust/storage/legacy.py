@@ -3,10 +3,4 @@
 NAMES = {
     "tables.values:Column": "column",
     #
-    "tables.coordinates.model:ColumnModel": "column model",
-    "tables.coordinates.scalars:Block": "block",
-    "tables.coordinates.scalars:Scaled": "scaled",
-    "tables.coordinates.terms:Levels": "levels",
-    "tables.coordinates.terms:Terms": "terms",
-    "tables.coordinates.terms:Embedded": "embedded",
 }

@@ -13,9 +13,10 @@ from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
 from slashclust.tables import parsers
-from slashclust.tables.coordinates.model import column_values, fit_model
+from slashclust.tables.coordinates.model import fit_coordinates
 from slashclust.tables.frames import as_polars, find_columns, pick
 from slashclust.tables.kinds import families, guess, tag_separator
+from slashclust.tables.model import ColumnModel, column_values
 from slashclust.tables.values import KINDS, Column, plain_numbers, table_decimal_mark
 
 EMBEDDING_LENGTH = 16  # a vector this long describes the whole row
@@ -50,6 +51,8 @@ class Table:
         The order of day and month, "dmy" or "mdy", for text such as "1/2/2024".
     embed : str, optional
         A Hugging Face model or a folder, to embed text with in place of TF-IDF.
+    topics : bool, default=True
+        Whether text becomes its latent topics. If not, text alone is a sparse matrix of the TF-IDF of its words.
 
     Attributes
     ----------
@@ -76,6 +79,7 @@ class Table:
         decimal: str | None = None,
         date_order: str | None = None,
         embed: str | None = None,
+        topics: bool = True,
         _likely_decimal: str | None = None,  # what a file's format suggests, if its cells prove nothing
     ) -> None:
         announce("Modelling columns")
@@ -111,7 +115,9 @@ class Table:
             reasons = "; ".join(f"{column.name!r}: {column.left_out}" for column in columns[:6])
             raise InputError(f"no column is left to cluster on ({reasons}); name one with --use or --kind")
         with using_threads(None):
-            self.model, self.matrix = fit_model(columns, self.values, weights, gaps, embed, scale)
+            features = [column for column in columns if not column.left_out]
+            coordinates, self.matrix = fit_coordinates(features, self.values, weights, embed, scale, topics)
+        self.model = ColumnModel(tuple(columns), coordinates, gaps)
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -1,139 +1,236 @@
-"""The fitted model of a table's columns, which turns this table or a later one into a matrix."""
+"""Choosing an encoder for each column, and joining what they give into one matrix."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from slashclust.core.errors import InputError
+from slashclust.core.stored import NOT_NEGATIVE, Expect, stored
 from slashclust.core.validate import Matrix
-from slashclust.tables.coordinates.balance import balance
-from slashclust.tables.coordinates.scalars import Block, Scaled, share_a_unit
-from slashclust.tables.coordinates.terms import Embedded, Levels, Terms
-from slashclust.tables.frames import as_polars, find_columns, name_key, pick
-from slashclust.tables.kinds import families
-from slashclust.tables.values import SCALAR_KINDS, Column, plain_numbers, read_values, table_decimal_mark
+from slashclust.tables.coordinates.algebra import steady_sample
+from slashclust.tables.coordinates.balance import Part, Role, SharedFactors, balance
+from slashclust.tables.coordinates.embedded import Embedded
+from slashclust.tables.coordinates.levels import Levels
+from slashclust.tables.coordinates.places import Place, find_places
+from slashclust.tables.coordinates.scalars import Block, Scaled, are_plain
+from slashclust.tables.coordinates.terms import Terms
+from slashclust.tables.coordinates.topics import Topics
+from slashclust.tables.frames import name_key
+from slashclust.tables.kinds import FEW_LEVELS, families
+from slashclust.tables.values import SCALAR_KINDS, Column
 
-type Encoder = Block | Scaled | Levels | Terms | Embedded
+type Encoder = Block | Scaled | Place | Levels | Terms | Topics | Embedded
+
+_TEXT_WORTH = 8  # in scaled numbers, divided by the number of columns
+_KINDS_TAKEN = {
+    Block: ("number", "vector"),
+    Scaled: SCALAR_KINDS,
+    Place: ("number",),
+    Levels: ("category",),
+    Terms: ("text", "tags"),
+    Topics: ("text",),
+    Embedded: ("text",),
+}
 
 
+@stored("coordinates")
 @dataclass(frozen=True)
-class ColumnModel:
-    """How each column of a table is read and turned into coordinates."""
+class Coordinates:
+    """How a table's values become the matrix that is clustered."""
 
-    columns: tuple[Column, ...]
     encoders: tuple[Encoder, ...]
     weights: np.ndarray | None  # for each coordinate; None if the one encoder's result stands as it is
-    missing: tuple[str, ...]
     width: int
-
-    @property
-    def features(self) -> list[Column]:
-        return [column for column in self.columns if not column.left_out]
+    factors: SharedFactors | None = None
 
     @property
     def takes_arrays(self) -> bool:
         """Whether the coordinates are just the table's own numbers."""
         return self.weights is None and isinstance(self.encoders[0], Block)
 
-    def transform(self, data: Any) -> Matrix:
-        """The coordinates of a table's rows. Columns are found by name, and others are ignored."""
-        frame = as_polars(data)
-        if not len(frame):
-            raise InputError("the table has no rows")
-        names = [column.name for column in self.features]
-        found = find_columns(names, frame.columns)
-        frame = pl.DataFrame([frame[theirs].alias(ours) for theirs, ours in zip(found, names, strict=True)])
-        numbers = [column for column in self.features if column.kind == "number"]
-        # This table may have been saved in another country than the first.
-        decimal = table_decimal_mark(pick(frame, (c.name for c in numbers))) or next(
-            (c.spelling for c in numbers), None
-        )
-        plain = plain_numbers(frame, decimal)
-        columns = self.respelled(decimal).features
-        values = pl.DataFrame(
-            [column_values(frame[c.name], plain, c, self.missing, self.embeds(c))[1] for c in columns]
-        )
+    @property
+    def metric(self) -> str:
+        """What "auto" stands for. Under cosine, a text that says nothing is near no other."""
+        return "cosine" if all(isinstance(encoder, Topics | Embedded) for encoder in self.encoders) else "auto"
+
+    @property
+    def places(self) -> list[tuple[str, str]]:
+        """The names of each latitude and its longitude."""
+        return [(encoder.names[0], encoder.names[1]) for encoder in self.encoders if isinstance(encoder, Place)]
+
+    @property
+    def place(self) -> tuple[str, str] | None:
+        return next(iter(self.places), None)
+
+    @cached_property
+    def _homes(self) -> dict[str, tuple[Encoder, int]]:
+        return {name: (encoder, place) for encoder in self.encoders for place, name in enumerate(encoder.names)}
+
+    def encode(self, values: pl.DataFrame) -> Matrix:
         parts = [encoder.encode(values) for encoder in self.encoders]
         if (width := sum(part.shape[1] for part in parts)) != self.width:
             raise InputError(f"the table gives {width} coordinates, but the model was fitted on {self.width}")
-        return parts[0] if self.weights is None else np.hstack(parts, dtype=np.float32) * self.weights
+        if self.weights is None:
+            return parts[0]
+        matrix = np.hstack(parts, dtype=np.float32) * self.weights
+        if self.factors is not None:
+            stops = np.cumsum([part.shape[1] for part in parts])
+            unknown = [
+                (encoder, rows, slice(stop - encoder.width, stop))
+                for encoder, stop in zip(self.encoders, stops, strict=True)
+                if isinstance(encoder, Levels) and (rows := encoder.unknown(values)).any()
+            ]
+            if unknown:
+                _guess_levels(matrix, unknown, self.weights, self.factors)
+            self.factors.apply(matrix)
+        return matrix
 
-    def respelled(self, decimal: str | None, date_order: str | None = None, missing: Sequence[str] = ()) -> ColumnModel:
-        """The same model for tables that write their numbers, dates or gaps in another way."""
-        spellings = {"number": decimal, "date": date_order, "day-of-year": date_order}
-        columns = tuple(
-            replace(c, spelling=new) if (new := spellings.get(c.kind)) not in (None, c.spelling) else c
-            for c in self.columns
-        )
-        return replace(self, columns=columns, missing=(*self.missing, *missing))
+    def unseen(self, values: pl.DataFrame) -> dict[str, int]:
+        """For each category with levels that the fit never saw, how many rows have them."""
+        counts = {e.names[0]: int(e.unseen(values).sum()) for e in self.encoders if isinstance(e, Levels)}
+        return {name: count for name, count in counts.items() if count}
 
-    def embeds(self, column: Column) -> bool:
-        return any(isinstance(encoder, Embedded) and column.name in encoder.names for encoder in self.encoders)
+    def embeds(self, name: str) -> bool:
+        return name in self._homes and isinstance(self._homes[name][0], Embedded)
 
     def treatment(self, column: Column) -> str:
-        """In a few words, what becomes of a column."""
-        if column.left_out:
-            return f"left out ({column.left_out})"
-        match next(encoder for encoder in self.encoders if column.name in encoder.names):
+        """In a few words, what becomes of a column that is used."""
+        encoder, place = self._homes[column.name]
+        match encoder:
             case Embedded(model=model):
                 return f"text, embedded with {model}"
-            case Terms():
+            case Topics() | Terms():
                 return "text, as TF-IDF" if column.kind == "text" else "tags"
+            case Place():
+                return ("latitude", "longitude")[place] + " of a place"
             case Scaled() if column.kind == "number":
-                return "number, scaled"
+                return "number, log-scaled" if encoder.knee[place] and not encoder.middle[place] else "number, scaled"
             case Block():
                 return f"{column.kind}, " + ("as it is" if self.weights is None else "scaled as one block")
         return column.kind
 
+    def check(self) -> None:
+        expect = Expect(self)
+        widths = [encoder.width for encoder in self.encoders]
+        known = sum(filter(None, widths))
+        expect.number("width", (max(1, known), 2**31 if None in widths else known))
+        if self.weights is None:
+            expect.that(len(widths) == 1 and self.factors is None, "weights", "is missing")
+            return
+        expect.array("weights", "float32", (self.width,), NOT_NEGATIVE)
+        is_sparse = any(isinstance(encoder, Terms) and encoder.topics is None for encoder in self.encoders)
+        expect.that(not is_sparse, "weights", "cannot apply to sparse terms")
+        expect.that(self.factors is None or len(self.factors.mean) == self.width, "factors", "has another width")
 
-def column_values(
-    series: pl.Series, plain: Mapping[str, pl.Series], column: Column, missing: tuple[str, ...], verbatim: bool
-) -> tuple[Column, pl.Series]:
-    """`read_values`, given the table's `plain_numbers`. Text for a language model stays `verbatim`."""
-    if verbatim:
-        return column, series.cast(pl.String)
-    return read_values(plain.get(series.name, series) if column.kind in ("number", "date") else series, column, missing)
+    def check_columns(self, features: Sequence[Column]) -> None:
+        """That these are the columns that the encoders read."""
+        expect, kinds = Expect(self), {column.name: column.kind for column in features}
+        encoded = sorted(name for encoder in self.encoders for name in encoder.names)
+        expect.that(len(kinds) == len(features) and encoded == sorted(kinds), "encoders", "do not cover each column")
+        for encoder in self.encoders:
+            own = [kinds[name] for name in encoder.names]
+            is_suited = own == ["vector"] or ("vector" not in own and own)
+            if isinstance(encoder, Block) and own != ["vector"]:
+                is_suited = is_suited and encoder.width == len(own)
+            expect.that(is_suited and set(own) <= set(_KINDS_TAKEN[type(encoder)]), "encoders", "read other kinds")
 
 
-def fit_model(
-    columns: Sequence[Column],
+def _guess_levels(
+    matrix: np.ndarray, unknown: list[tuple[Levels, np.ndarray, slice]], weights: np.ndarray, factors: SharedFactors
+) -> None:
+    """Give each unknown cell the level that the rest of its row suggests. A row of nothing else stays a stranger."""
+    holes = np.zeros(matrix.shape, bool)
+    for _, rows, span in unknown:
+        holes[rows, span] = True
+    chosen = np.flatnonzero(holes.any(axis=1) & ~holes.all(axis=1))
+    guesses = np.where(holes[chosen], factors.mean, matrix[chosen])
+    for _ in range(4):
+        guesses = np.where(holes[chosen], factors.predict(guesses), guesses)
+    for encoder, rows, span in unknown:
+        levels = encoder.nearest_level(guesses[rows[chosen], span] / weights[span])
+        matrix[chosen[rows[chosen]], span] = levels.astype(np.float32) * weights[span]
+
+
+def fit_coordinates(
+    features: Sequence[Column],
     values: pl.DataFrame,
     weights: Mapping[str, float],
-    missing: tuple[str, ...],
     embed: str | None,
     scale: bool | None,
-) -> tuple[ColumnModel, Matrix]:
-    """Fit a model to the `values` of the columns, and encode them."""
-    features = [column for column in columns if not column.left_out]
-    encoders = _fit_encoders(features, values, embed, scale)
-    parts = [encoder.encode(values) for encoder in encoders]
-    if len(parts) == 1 and not isinstance(encoders[0], Scaled) and not (weights and len(features) > 1):
-        return ColumnModel(tuple(columns), tuple(encoders), None, missing, parts[0].shape[1]), parts[0]
-    matrix = np.hstack(parts, dtype=np.float32)
-    sources = np.concatenate(
-        [np.resize(encoder.names, part.shape[1]) for encoder, part in zip(encoders, parts, strict=True)]
-    )
-    blocks = [encoder.names for encoder in encoders if isinstance(encoder, Block | Embedded)]
-    factors = balance(matrix, sources, features, blocks, weights)
-    matrix *= factors
-    return ColumnModel(tuple(columns), tuple(encoders), factors, missing, len(factors)), matrix
+    topics: bool = True,
+) -> tuple[Coordinates, Matrix]:
+    """Fit coordinates to the `values` of the `features`, and encode them. The options are those of `Table`."""
+    encoders = tuple(_fit_encoders(features, values, weights, embed, scale, topics))
+    encoded = [encoder.encode(values) for encoder in encoders]
+    if len(encoded) == 1 and not isinstance(encoders[0], Scaled) and not (weights and len(features) > 1):
+        return Coordinates(encoders, None, encoded[0].shape[1]), encoded[0]
+    kinds = {column.name: column.kind for column in features}
+    parts, sizes = [], []
+    for encoder, block in zip(encoders, encoded, strict=True):
+        parts += _parts(encoder, block, kinds, values, weights)
+        asked = [weights.get(name, 1.0) for name in encoder.names]
+        sizes.append(np.resize(asked, block.shape[1]) * _worth(encoder, block, kinds))
+    matrix, given = np.hstack(encoded, dtype=np.float32), np.concatenate(sizes).astype(np.float32)
+    del encoded
+    earned, factors = balance(matrix * given, parts)
+    final = (given * earned).astype(np.float32)
+    matrix *= final
+    if factors is not None:
+        factors.apply(matrix)
+    return Coordinates(encoders, final, len(final), factors), matrix
 
 
-def _fit_encoders(features: list[Column], values: pl.DataFrame, embed: str | None, scale: bool | None) -> list[Encoder]:
+def _worth(encoder: Encoder, block: np.ndarray, kinds: Mapping[str, str]) -> float:
+    """The factor that brings an encoder's coordinates to their size beside scaled numbers."""
+    if isinstance(encoder, Block | Embedded | Place):
+        # Columns count one each. A vector counts as the root of its length: its coordinates say much the same.
+        worth = len(encoder.names) if len(encoder.names) > 1 else np.sqrt(block.shape[1])
+        variance = steady_sample(np.ascontiguousarray(block, np.float32)).var(axis=0, dtype=float).sum()
+        return np.sqrt(worth / (variance or worth))
+    if kinds[encoder.names[0]] == "text":  # with few columns beside it, the text is what the table is about
+        return np.sqrt(max(1, _TEXT_WORTH / len(kinds)))
+    return 1
+
+
+def _parts(
+    encoder: Encoder, block: np.ndarray, kinds: Mapping[str, str], values: pl.DataFrame, weights: Mapping[str, float]
+) -> list[Part]:
+    if not isinstance(encoder, Scaled):
+        role = Role.DISCRETE if kinds[encoder.names[0]] in ("category", "tags") else Role.WHOLE
+        return [Part(block.shape[1], role, any(name in weights for name in encoder.names))]
+    few = min(FEW_LEVELS, max(2, len(values) / 5))
+
+    def role_of(name: str) -> Role:
+        columns = values[name].head(200), values[name]  # the first rows settle most columns
+        is_discrete = kinds[name] != "number" or all(column.drop_nulls().n_unique() <= few for column in columns)
+        return Role.DISCRETE if is_discrete else Role.NUMBER
+
+    return [Part(1, role_of(name), name in weights) for name in encoder.names]
+
+
+def _fit_encoders(
+    features: Sequence[Column],
+    values: pl.DataFrame,
+    weights: Mapping[str, float],
+    embed: str | None,
+    scale: bool | None,
+    topics: bool,
+) -> list[Encoder]:
     numbers = [column.name for column in features if column.kind == "number"]
-    if len(numbers) == len(features) and not scale and (scale is False or share_a_unit(values[numbers])):
+    pairs = [] if scale is False else find_places(values[numbers])
+    # Unequal weights stretch the map, which only plain numbers can follow.
+    encoders: list[Encoder] = [Place.fit(values[list(p)]) for p in pairs if weights.get(p[0]) == weights.get(p[1])]
+    if len(numbers) == len(features) and not (encoders or scale) and (scale is False or are_plain(values[numbers])):
         return [Block.fit(values[numbers])]
+    placed = {name for encoder in encoders for name in encoder.names}
+    numbers = [name for name in numbers if name not in placed]
     groups = [numbers] if scale is False and numbers else [] if scale else families(numbers)
-    encoders: list[Encoder] = [
-        Block.fit(values[group]) for group in groups if scale is False or share_a_unit(values[group])
-    ]
-    in_blocks = {name for encoder in encoders for name in encoder.names}
-    rest = sorted(
-        (column for column in features if column.name not in in_blocks), key=lambda column: name_key(column.name)
-    )
+    encoders += [Block.fit(values[group]) for group in groups if scale is False or are_plain(values[group])]
+    taken = {name for encoder in encoders for name in encoder.names}
+    rest = sorted((column for column in features if column.name not in taken), key=lambda column: name_key(column.name))
     if scalars := [column.name for column in rest if column.kind in SCALAR_KINDS]:
         encoders.append(Scaled.fit(values[scalars]))
     for column in rest:
@@ -141,8 +238,8 @@ def _fit_encoders(features: list[Column], values: pl.DataFrame, embed: str | Non
             encoders.append(Block.fit(values[[column.name]]))
         elif column.kind == "category":
             encoders.append(Levels.fit(values[column.name]))
-        elif column.kind == "text" and embed:
-            encoders.append(Embedded((column.name,), embed))
+        elif column.kind == "text" and (embed or topics):
+            encoders.append(Embedded((column.name,), embed) if embed else Topics.fit(values[column.name]))
         elif column.kind in ("text", "tags"):
             encoders.append(Terms.fit(values[column.name], dense=len(features) > 1))
     return encoders

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from slashclust.core.rows import scrambled
-from slashclust.core.threads import map_chunks
+from slashclust.core.stored import FINITE, Expect, stored
+from slashclust.tables.coordinates.algebra import steady_sample
+from slashclust.tables.coordinates.shapes import amount_knees
 from slashclust.tables.kinds import families
 
-_SAMPLE = 20_000
+_SIGNAL_LENGTH = 16  # this many numbered columns are an image, a spectrum or an embedding, however skewed
 _MOST_PREDICTORS = 256  # past this many columns, a gap takes its column's middle value
 
 pl.Series(
@@ -18,6 +19,7 @@ pl.Series(
 ).to_numpy()  # Polars finds NumPy at the end of its first conversion, and panics if Ctrl-C came meanwhile
 
 
+@stored("block")
 @dataclass(frozen=True)
 class Block:
     """Numbers in one unit, such as pixels or an embedding: several columns, or one column of vectors."""
@@ -44,32 +46,57 @@ class Block:
         ]
         return pl.DataFrame(filled).to_numpy(order="c")
 
+    @property
+    def width(self) -> int:
+        return len(self.fill)
+
+    def check(self) -> None:
+        Expect(self).array("fill", "float64", (None,), FINITE)
+
 
 def _extent(values: pl.DataFrame) -> list[np.ndarray]:
     """Each column's least, mean and greatest value."""
     return [np.array(row.row(0), float) for row in (values.min(), values.mean(), values.max())]
 
 
-def share_a_unit(values: pl.DataFrame) -> bool:
+def are_plain(values: pl.DataFrame) -> bool:
+    """Whether columns of numbers are best used as they are: they share a unit, and most are not skewed amounts."""
+    if not _share_a_unit(values):
+        return False
+    if values.width >= _SIGNAL_LENGTH and _are_numbered(values.columns):
+        return True
+    return 2 * np.count_nonzero(amount_knees(_sorted_columns(values))) <= values.width
+
+
+def _sorted_columns(values: pl.DataFrame) -> list[np.ndarray]:
+    return [np.sort(column.drop_nulls().cast(pl.Float64).to_numpy()) for column in values]
+
+
+def _are_numbered(names: list[str]) -> bool:
+    stems = {re.sub(r"\d+(\.\d+)?|^[a-z]$", "", name.casefold()) for name in names}
+    return len(stems) == 1 or sum(map(len, families(names))) >= 0.9 * len(names)
+
+
+def _share_a_unit(values: pl.DataFrame) -> bool:
     """Whether columns of numbers measure the same thing, so that their differences in spread mean something."""
     low, mean, high = _extent(values)
     varying = high > low
     spans = (high - low)[varying]
     if len(spans) < 2 or spans.max() <= 4 * spans.min():
         return True
-    stems = {re.sub(r"\d+(\.\d+)?|^[a-z]$", "", name.casefold()) for name in values.columns}
-    if len(stems) == 1 or sum(map(len, families(values.columns))) >= 0.9 * values.width:
+    if _are_numbered(values.columns):
         centred = (np.abs(mean[varying]) <= 0.05 * spans).all()  # principal components
         return bool(centred or spans.max() <= 8 * np.quantile(spans, 0.5, method="lower"))
     return len(spans) >= 32 and bool(spans.max() <= 8 * np.quantile(spans, 0.1))
 
 
+@stored("scaled")
 @dataclass(frozen=True)
 class Scaled:
-    """Numbers in mixed units, each brought to a standard deviation of 1."""
+    """Numbers in mixed units, each brought to a standard deviation of 1. Two values are 1 apart, as levels are."""
 
     names: tuple[str, ...]
-    middle: np.ndarray
+    middle: np.ndarray  # 0 for an amount
     knee: np.ndarray  # distances from the middle grow logarithmically past this; 0 for a column without a long tail
     offset: np.ndarray
     spread: np.ndarray
@@ -77,7 +104,8 @@ class Scaled:
 
     @classmethod
     def fit(cls, values: pl.DataFrame) -> Scaled:
-        scales = [_column_scale(np.sort(column.drop_nulls().cast(pl.Float64).to_numpy())) for column in values]
+        columns = _sorted_columns(values)
+        scales = [_column_scale(*pair) for pair in zip(columns, amount_knees(columns), strict=True)]
         middle, knee, offset, spread = map(np.array, zip(*scales, strict=True))
         unfilled = cls(tuple(values.columns), middle, knee, offset, spread, np.zeros((0, 0)))
         if values.width > _MOST_PREDICTORS:
@@ -109,31 +137,36 @@ class Scaled:
                 rows[where, column] = (rows[where] * self.predictors[column]).sum(axis=1)
         return rows
 
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    def check(self) -> None:
+        expect, side = Expect(self), self.width if len(self.predictors) else 0
+        for field in "middle", "knee", "offset", "spread":
+            expect.array(field, "float64", (self.width,), FINITE)
+        expect.array("predictors", "float32 float64", (side, side), FINITE)
+
 
 def _softened(distances: np.ndarray, knee: float) -> np.ndarray:
     return np.arcsinh(distances / knee) if knee else distances
 
 
-def _column_scale(ordered: np.ndarray) -> tuple[float, float, float, float]:
+def _column_scale(ordered: np.ndarray, amount_knee: float) -> tuple[float, float, float, float]:
+    if amount_knee:
+        logs = _softened(ordered, amount_knee)
+        return 0.0, amount_knee, logs.mean(), max(logs.std(), logs[logs > 0].std())
     middle = ordered[len(ordered) // 2]
     distances = ordered - middle
     apart = np.abs(distances[distances != 0])
     if not len(apart):
         return middle, 0.0, 0.0, 1.0
     unit = apart.max()  # keeps powers of very large and very small numbers in range
+    if np.count_nonzero(np.diff(ordered)) == 1:
+        return middle, 0.0, (distances / unit).mean() * unit, unit
     centred = (distances - distances.mean()) / unit
     long_tail = np.mean(centred**4) > 10 * np.mean(centred**2) ** 2
     knee = float(np.quantile(apart, 0.75)) if long_tail and apart.min() < unit else 0.0
     softened, usual, unit = (_softened(value, knee) for value in (distances, np.median(apart), unit))
     # A column that is nearly always the same would otherwise throw its few other rows very far.
     return middle, knee, softened.mean(), max((softened / unit).std() * unit, usual / 2)
-
-
-def steady_sample(matrix: np.ndarray) -> np.ndarray:
-    """Some rows of a float32 matrix, chosen and ordered by their content."""
-    multipliers = scrambled(np.arange(1, matrix.shape[1] + 1)) | np.uint64(1)
-
-    def keys(start: int, stop: int) -> np.ndarray:
-        return (matrix[start:stop].view(np.uint32) * multipliers).sum(axis=1)
-
-    return matrix[np.argsort(scrambled(np.concatenate(map_chunks(keys, len(matrix), 4096))))[:_SAMPLE]]
