@@ -25,13 +25,16 @@ def row_product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def unit_rows[Rows: (np.ndarray, sp.csr_array)](rows: Rows) -> Rows:
-    """The rows at unit length, in place. A row of zeros stays so."""
-    lengths = np.sqrt((rows * rows).sum(axis=1))
-    lengths[lengths == 0] = 1
+    """The rows at unit length, in place. A row of zeros stays so.
+
+    This rounds as scikit-learn's `normalize` does, so that a format 1 model still knows its own rows.
+    """
     if isinstance(rows, np.ndarray):
-        rows /= lengths[:, None]
+        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+        rows /= np.where(lengths > 0, lengths, 1)[:, None]
     else:
-        rows.data /= np.repeat(lengths, np.diff(rows.indptr))
+        owners = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
+        rows.data /= np.sqrt(np.bincount(owners, rows.data**2))[owners].clip(1e-300)
     return rows
 
 
