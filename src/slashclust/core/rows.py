@@ -5,10 +5,11 @@ Every method works on these distinct rows. That is why equal rows get equal labe
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from slashclust.core.jit import kernel
+from slashclust.core.jit import inner, kernel
 from slashclust.core.labels import relabel
 from slashclust.core.stored import NOT_NEGATIVE, Expect, indices, stored
 from slashclust.core.threads import map_chunks
@@ -65,24 +66,37 @@ def group_by_hash(
 def column_ranges(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's least and greatest value, as float64."""
 
-    def scan(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        low, high = X[start].copy(), X[start].copy()
-        _widen(X[start:stop], low, high)
-        return low, high
+    width = X.shape[1]
+    fold = max(1, 256 // width)  # NumPy is slow down short rows, so several are taken as one
 
-    lows, highs = zip(*map_chunks(scan, len(X), rows_per_chunk(X)), strict=True)
-    return np.min(lows, axis=0).astype(float), np.max(highs, axis=0).astype(float)
+    def scan(start: int, stop: int) -> np.ndarray:
+        whole = stop - (stop - start) % fold
+        folded = X[start:whole].reshape(-1, fold * width)
+        ends = [folded.min(axis=0), folded.max(axis=0)] if len(folded) else []
+        rows = np.concatenate([*ends, X[whole:stop].ravel()]).reshape(-1, width)
+        return np.array([rows.min(axis=0), rows.max(axis=0)])
+
+    ranges = np.concatenate(map_chunks(scan, len(X), max(64, rows_per_chunk(X) // 8)))
+    return ranges.min(axis=0).astype(float), ranges.max(axis=0).astype(float)
+
+
+class RowHasher:
+    """Hashes that ignore the dtype, a power-of-two scale, and columns where `low` equals `high`."""
+
+    def __init__(self, low: np.ndarray, high: np.ndarray) -> None:
+        varying = high > low
+        self._multipliers = np.zeros(len(low), np.uint64)
+        self._multipliers[varying] = scrambled(np.arange(1, varying.sum() + 1)) | np.uint64(1)
+        self._scale = 2.0 ** -max(int(np.frexp(np.maximum(-low, high)[varying].max(initial=0.0))[1]), -1000)
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        hashes = np.empty(len(X), np.uint64)
+        map_chunks(_hash_rows, len(X), rows_per_chunk(X), X, self._scale, self._multipliers, hashes)
+        return hashes
 
 
 def row_hashes(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """A hash of each row that ignores the dtype, a power-of-two scale, and columns where `low` equals `high`."""
-    varying = high > low
-    multipliers = np.zeros(X.shape[1], np.uint64)
-    multipliers[varying] = scrambled(np.arange(1, varying.sum() + 1)) | np.uint64(1)
-    exponent = np.frexp(np.maximum(-low, high)[varying].max(initial=0.0))[1]
-    hashes = np.empty(len(X), np.uint64)
-    map_chunks(_hash_rows, len(X), rows_per_chunk(X), X, 2.0 ** -max(int(exponent), -1000), multipliers, hashes)
-    return scrambled(hashes)
+    return RowHasher(low, high)(X)
 
 
 def distinct_rows(X: np.ndarray, hashes: np.ndarray, usable: np.ndarray | None = None) -> DistinctRows:
@@ -99,19 +113,17 @@ def distinct_rows(X: np.ndarray, hashes: np.ndarray, usable: np.ndarray | None =
 
 def scrambled(values: np.ndarray) -> np.ndarray:
     """Integers mixed one-to-one into uint64 values that look random (the SplitMix64 finaliser)."""
-    mixed = values.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return _mixed(values.astype(np.uint64))
+
+
+def _mixed(mixed: Any) -> Any:
+    mixed = mixed * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return mixed ^ (mixed >> np.uint64(31))
 
 
-@kernel
-def _widen(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
-    for row in range(X.shape[0]):
-        for column in range(X.shape[1]):
-            value = X[row, column]
-            low[column] = value if value < low[column] else low[column]
-            high[column] = value if value > high[column] else high[column]
+_mixed_word = inner(_mixed)
 
 
 @kernel
@@ -121,4 +133,4 @@ def _hash_rows(start: int, stop: int, X: np.ndarray, scale: float, multipliers: 
         for column in range(X.shape[1]):
             bits = np.float64(X[row, column] * scale + 0.0).view(np.uint64)  # adding 0.0 makes -0.0 equal 0.0
             total += (bits ^ (bits >> np.uint64(32))) * multipliers[column]
-        hashes[row] = total
+        hashes[row] = _mixed_word(total)

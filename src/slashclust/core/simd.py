@@ -1,13 +1,15 @@
 """Vector instructions that Numba cannot be talked into, written as LLVM IR. Only kernels can call them.
 
-The IR is portable. Where the processor has a byte dot product (VNNI) it is used, and gives the same integers.
+The IR is portable. Where the processor has a byte dot product (VNNI on x86, SDOT on Arm) it is used; elsewhere bytes are
+widened to int16. All give the same integers. LLVM's own portable form, `partial.reduce.add`, does not promise which
+lane gets which products, so it cannot serve.
 
 A *code row* is a row of int32 words. Each word is one float32, or else four signed bytes; a row of bytes ends
 with the two words that `BYTE_TERMS` describes. A *panel* holds `PANEL` code rows transposed, one word a line.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -23,7 +25,9 @@ intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrin
 
 _I8, _I16, _I32, _I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 _WORDS = ir.VectorType(_I32, LANES)
+_HALVES = ir.VectorType(_I16, 2 * LANES)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_PANEL, _WIDE_PANEL, _WIDE_QUERIES = 0, 1, 3  # the parts of a tile; only bytes without a dot product are widened
 _SIGN_BITS = ir.Constant(_WORDS, [0x80808080 - 2**32] * LANES)
 
 
@@ -34,12 +38,34 @@ def aligned(count: int, width: int, dtype: Any) -> np.ndarray:
     return np.ndarray((count, width), dtype, memory, -memory.ctypes.data % 64)
 
 
+def new_tile(width: int) -> np.ndarray:
+    """Working space for code rows of `width` words: `GROUP` lines of keys, and then four parts of `width` lines."""
+    return aligned(GROUP + 4 * width, PANEL, np.int32)
+
+
+class _Dot(NamedTuple):
+    """An instruction that adds the products of four bytes to each of `lanes` words."""
+
+    name: str
+    lanes: int
+    is_unsigned: bool  # its first factor
+
+
+_DOTS = {
+    "+avx512vnni": _Dot("llvm.x86.avx512.vpdpbusd.512", 16, True),
+    "+avxvnni": _Dot("llvm.x86.avx512.vpdpbusd.256", 8, True),
+    "+dotprod": _Dot("llvm.aarch64.neon.sdot.v4i32.v16i8", 4, False),
+}
+
+
 class _Emitter:
     """An IR builder with the few vector operations used here."""
 
     def __init__(self, context: Any, builder: ir.IRBuilder) -> None:
         self.context, self.builder = context, builder
-        self.features = context.codegen().magic_tuple()[2].split(",")
+        _, processor, features = context.codegen().magic_tuple()
+        self.features = features.split(",") + ["+dotprod"] * processor.startswith("apple-m")  # macOS may list none
+        self.dot = next((dot for feature, dot in _DOTS.items() if feature in self.features), None)
 
     def address(self, array: Any, *index: Any) -> Any:
         index = tuple(_I64(value) if isinstance(value, int) else value for value in index)
@@ -80,28 +106,29 @@ class _Emitter:
         gap = self.builder.fsub(targets, query)
         return self.builder.bitcast(self.call(f"llvm.fmuladd.v{LANES}f32", gap, gap, total), _WORDS)
 
-    def add_byte_products(self, total: Any, unsigned: Any, signed: Any) -> Any:
+    def add_byte_products(self, total: Any, targets: Any, query: Any) -> Any:
         """To each word of `total`, add the dot product of the four bytes in that word of the other two."""
-        if "+avx512vnni" in self.features:
-            return self.call("llvm.x86.avx512.vpdpbusd.512", total, unsigned, signed)
-        if "+avxvnni" in self.features:
-            low, high = (
-                self.call(
-                    "llvm.x86.avx512.vpdpbusd.256", *(self.shuffle(v, v, half) for v in (total, unsigned, signed))
-                )
-                for half in (range(LANES // 2), range(LANES // 2, LANES))
-            )
-            return self.shuffle(low, high, range(LANES))
-        builder, halves, wide = self.builder, ir.VectorType(_I16, 2 * LANES), ir.VectorType(_I32, 2 * LANES)
-        unsigned, signed, eight = builder.bitcast(unsigned, halves), builder.bitcast(signed, halves), halves(8)
-        for first, second in (
-            (builder.and_(unsigned, halves(255)), builder.ashr(builder.shl(signed, eight), eight)),
-            (builder.lshr(unsigned, eight), builder.ashr(signed, eight)),
-        ):
-            products = builder.mul(builder.sext(first, wide), builder.sext(second, wide))
-            evens, odds = (self.shuffle(products, products, range(parity, 2 * LANES, 2)) for parity in (0, 1))
-            total = builder.add(total, builder.add(evens, odds))
-        return total
+        builder, dot, parts = self.builder, self.dot, []
+        assert dot
+        targets = builder.xor(targets, _SIGN_BITS) if dot.is_unsigned else targets
+        for low in range(0, LANES, dot.lanes):
+            sums, *factors = (self.shuffle(v, v, range(low, low + dot.lanes)) for v in (total, targets, query))
+            octets = [builder.bitcast(factor, ir.VectorType(_I8, 4 * dot.lanes)) for factor in factors]
+            parts.append(self.call(dot.name, sums, *octets))
+        while len(parts) > 1:
+            parts = [self.shuffle(a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        return parts[0]
+
+    def add_pair_products(self, total: Any, targets: Any, query: Any) -> Any:
+        """Likewise for the two int16 in each word, which nearly every processor has an instruction for."""
+        builder, wide = self.builder, ir.VectorType(_I32, 2 * LANES)
+        products = builder.mul(*(builder.sext(builder.bitcast(vector, _HALVES), wide) for vector in (targets, query)))
+        evens, odds = (self.shuffle(products, products, range(parity, 2 * LANES, 2)) for parity in (0, 1))
+        return builder.add(total, builder.add(evens, odds))
+
+    def panel(self, tile: Any, width: Any, part: int, lane: Any = 0) -> Any:
+        """The address of one of the parts of a tile that follow its keys."""
+        return self.address(tile, self.builder.add(self.builder.mul(width, _I64(part)), _I64(GROUP)), lane)
 
 
 def _instruction(result: Any, emit: Callable[..., Any], *kinds: Any) -> Any:
@@ -120,7 +147,7 @@ def _instruction(result: Any, emit: Callable[..., Any], *kinds: Any) -> Any:
     return result(*kinds), generate
 
 
-def _emit_fill_panel(emitter: _Emitter, panel: Any, codes: Any, rows: Any, start: Any, stop: Any) -> None:
+def _emit_fill_panel(emitter: _Emitter, tile: Any, codes: Any, rows: Any, start: Any, stop: Any, as_bytes: Any) -> None:
     builder = emitter.builder
     width, last = builder.extract_value(codes.shape, 1), builder.sub(stop, _I64(1))
     whole = builder.and_(width, _I64(-LANES))
@@ -134,73 +161,115 @@ def _emit_fill_panel(emitter: _Emitter, panel: Any, codes: Any, rows: Any, start
                 pairs = zip(lines[: LANES // 2], lines[LANES // 2 :], strict=True)
                 lines = [emitter.shuffle(*pair, half) for pair in pairs for half in (zipped[:LANES], zipped[LANES:])]
             for offset, line in enumerate(lines):
-                emitter.store(line, emitter.step(emitter.address(panel, word, lane), offset * PANEL))
+                emitter.store(line, emitter.step(emitter.address(tile, word, lane), (GROUP + offset) * PANEL))
         with cgutils.for_range_slice(builder, whole, width, _I64(1)) as (word, _):
             line = _WORDS(ir.Undefined)
             for offset, source in enumerate(sources):
                 line = builder.insert_element(line, builder.load(emitter.step(source, word)), _I32(offset))
-            emitter.store(line, emitter.address(panel, word, lane))
+            emitter.store(line, emitter.step(emitter.address(tile, word, lane), GROUP * PANEL))
+    if not emitter.dot:
+        with builder.if_then(builder.icmp_signed("!=", as_bytes, _I64(0))):
+            _widen_panel(emitter, tile, width)
+
+
+def _widen_panel(emitter: _Emitter, tile: Any, width: Any) -> None:
+    """Each line of four bytes becomes two lines of two int16."""
+    builder, narrow, wide = emitter.builder, emitter.panel(tile, width, _PANEL), emitter.panel(tile, width, _WIDE_PANEL)
+    with cgutils.for_range(builder, width) as loop:
+        for lane in range(0, PANEL, LANES):
+            line = emitter.step(emitter.step(narrow, builder.mul(loop.index, _I64(PANEL))), lane)
+            octets = emitter.load(line, ir.VectorType(_I8, 4 * LANES))
+            for half in 0, 1:
+                pairs = emitter.shuffle(octets, octets, [at for at in range(4 * LANES) if at // 2 % 2 == half])
+                lines = emitter.step(wide, builder.mul(loop.index, _I64(2 * PANEL)))
+                emitter.store(builder.sext(pairs, _HALVES), emitter.step(lines, half * PANEL + lane))
+
+
+def _widen_queries(emitter: _Emitter, wide: Any, codes: Any, rows: Any, start: Any) -> None:
+    builder, count = emitter.builder, emitter.builder.mul(emitter.builder.extract_value(codes.shape, 1), _I64(4))
+    with cgutils.for_range(builder, _I64(GROUP)) as query:
+        octets = builder.bitcast(emitter.row(codes, rows, builder.add(start, query.index)), _I8.as_pointer())
+        halves = emitter.step(builder.bitcast(wide, _I16.as_pointer()), builder.mul(query.index, count))
+        with cgutils.for_range(builder, count) as loop:
+            value = builder.sext(builder.load(emitter.step(octets, loop.index)), _I16)
+            builder.store(value, emitter.step(halves, loop.index))
 
 
 @intrinsic
-def fill_panel(_: Any, panel: Any, codes: Any, rows: Any, start: Any, stop: Any) -> Any:
-    """Transpose the first `PANEL` of `codes[rows[start:stop]]` into `panel`. The last row fills any spare lanes."""
-    return _instruction(types.none, _emit_fill_panel, panel, codes, rows, start, stop)
+def fill_panel(_: Any, tile: Any, codes: Any, rows: Any, start: Any, stop: Any, as_bytes: Any) -> Any:
+    """Transpose the first `PANEL` of `codes[rows[start:stop]]` into a tile. The last row fills any spare lanes."""
+    return _instruction(types.none, _emit_fill_panel, tile, codes, rows, start, stop, as_bytes)
 
 
-def _emit_block(
-    emitter: _Emitter, keys: Any, panel: Any, queries: list, width: Any, lanes: int, as_bytes: bool
-) -> None:
-    """The part of a tile whose sums fit in registers. The first three arguments are addresses."""
-    builder = emitter.builder
-    words = builder.sub(width, _I64(BYTE_TERMS * as_bytes))
-    add = emitter.add_byte_products if as_bytes else emitter.add_squared_gaps
-    offsets = range(0, lanes, LANES)
+def _emit_sums(emitter: _Emitter, add: Callable[..., Any], panel: Any, queries: list, words: Any, lanes: int) -> list:
+    """For each query, its sums with the first `lanes` targets, which fit in registers. Those two are addresses."""
+    builder, offsets = emitter.builder, range(0, lanes, LANES)
     totals = [[cgutils.alloca_once_value(builder, _WORDS(0)) for _ in offsets] for _ in queries]
-
-    def line(word: Any) -> list:
-        return [emitter.load(emitter.step(emitter.step(panel, builder.mul(word, _I64(PANEL))), at)) for at in offsets]
-
     with cgutils.for_range(builder, words) as loop:
-        targets = [builder.xor(vector, _SIGN_BITS) if as_bytes else vector for vector in line(loop.index)]
+        line = emitter.step(panel, builder.mul(loop.index, _I64(PANEL)))
+        targets = [emitter.load(emitter.step(line, offset)) for offset in offsets]
         for query, sums in zip(queries, totals, strict=True):
             word = emitter.splat(builder.load(emitter.step(query, loop.index)))
             for target, total in zip(targets, sums, strict=True):
                 builder.store(add(builder.load(total), target, word), total)
-    norms = line(words) if as_bytes else []
-    for place, (query, sums) in enumerate(zip(queries, totals, strict=True)):
-        values = [builder.load(total) for total in sums]
-        if as_bytes:
-            term = emitter.splat(builder.load(emitter.step(emitter.step(query, words), 1)))
-            values = [
-                builder.sitofp(builder.sub(builder.add(norm, term), builder.add(value, value)), _FLOATS)
-                for norm, value in zip(norms, values, strict=True)
-            ]
-        for offset, value in zip(offsets, values, strict=True):
-            emitter.store(value, emitter.step(keys, place * PANEL + offset))
+    return [[builder.load(total) for total in sums] for sums in totals]
 
 
-def _emit_tile(emitter: _Emitter, keys: Any, panel: Any, codes: Any, rows: Any, start: Any, as_bytes: Any) -> None:
+def _emit_byte_squares(
+    emitter: _Emitter, tile: Any, queries: list, width: Any, top: Any, lane: Any, lanes: int
+) -> list:
+    builder, panel = emitter.builder, emitter.panel(tile, width, _PANEL, lane)
+    words = builder.sub(width, _I64(BYTE_TERMS))
+    if emitter.dot:
+        products = _emit_sums(emitter, emitter.add_byte_products, panel, queries, words, lanes)
+    else:
+        places = [builder.mul(builder.add(top, _I64(line)), builder.add(width, width)) for line in range(len(queries))]
+        wide = [emitter.step(emitter.panel(tile, width, _WIDE_QUERIES), place) for place in places]
+        targets = emitter.panel(tile, width, _WIDE_PANEL, lane)
+        products = _emit_sums(emitter, emitter.add_pair_products, targets, wide, builder.add(words, words), lanes)
+    last_line = emitter.step(panel, builder.mul(words, _I64(PANEL)))
+    norms, squares = [emitter.load(emitter.step(last_line, offset)) for offset in range(0, lanes, LANES)], []
+    for query, dots in zip(queries, products, strict=True):
+        terms = emitter.step(query, words)
+        term = emitter.splat(builder.load(emitter.step(terms, int(bool(emitter.dot and emitter.dot.is_unsigned)))))
+        pairs = zip(norms, dots, strict=True)
+        squares.append(
+            [builder.sitofp(builder.sub(builder.add(n, term), builder.add(d, d)), _FLOATS) for n, d in pairs]
+        )
+    return squares
+
+
+def _emit_tile(emitter: _Emitter, tile: Any, codes: Any, rows: Any, start: Any, as_bytes: Any) -> None:
     builder, width = emitter.builder, emitter.builder.extract_value(codes.shape, 1)
     height, lanes = (GROUP, PANEL) if "+avx512f" in emitter.features else (GROUP // 2, LANES)
+    as_bytes = builder.icmp_signed("!=", as_bytes, _I64(0))
+    if not emitter.dot:
+        with builder.if_then(as_bytes):
+            _widen_queries(emitter, emitter.panel(tile, width, _WIDE_QUERIES), codes, rows, start)
     with (
         cgutils.for_range_slice(builder, _I64(0), _I64(GROUP), _I64(height)) as (top, _),
         cgutils.for_range_slice(builder, _I64(0), _I64(PANEL), _I64(lanes)) as (lane, _),
     ):
-        queries = [
-            emitter.row(codes, rows, builder.add(builder.add(start, top), _I64(place))) for place in range(height)
-        ]
-        corner, targets = emitter.address(keys, top, lane), emitter.address(panel, 0, lane)
-        with builder.if_else(builder.icmp_signed("!=", as_bytes, _I64(0))) as branches:
-            for branch, are_bytes in zip(branches, (True, False), strict=True):
-                with branch:
-                    _emit_block(emitter, corner, targets, queries, width, lanes, are_bytes)
+        first = builder.add(start, top)
+        queries = [emitter.row(codes, rows, builder.add(first, _I64(line))) for line in range(height)]
+
+        def keep(squares: list) -> None:
+            for line, vectors in enumerate(squares):
+                for part, vector in enumerate(vectors):
+                    emitter.store(vector, emitter.step(emitter.address(tile, top, lane), line * PANEL + part * LANES))
+
+        with builder.if_else(as_bytes) as (for_bytes, for_floats):
+            with for_bytes:
+                keep(_emit_byte_squares(emitter, tile, queries, width, top, lane, lanes))
+            with for_floats:
+                panel = emitter.panel(tile, width, _PANEL, lane)
+                keep(_emit_sums(emitter, emitter.add_squared_gaps, panel, queries, width, lanes))
 
 
 @intrinsic
-def measure_tile(_: Any, keys: Any, panel: Any, codes: Any, rows: Any, start: Any, as_bytes: Any) -> Any:
-    """Set `keys[i, j]` to the float32 bits of the squared distance from `codes[rows[start + i]]` to panel row j."""
-    return _instruction(types.none, _emit_tile, keys, panel, codes, rows, start, as_bytes)
+def measure_tile(_: Any, tile: Any, codes: Any, rows: Any, start: Any, as_bytes: Any) -> Any:
+    """Set the key `tile[i, j]` to the float32 bits of the squared distance from `codes[rows[start + i]]` to target j."""
+    return _instruction(types.none, _emit_tile, tile, codes, rows, start, as_bytes)
 
 
 def _emit_at_most(emitter: _Emitter, keys: Any, line: Any, bound: Any) -> Any:
@@ -268,6 +337,21 @@ def _emit_prefetch(emitter: _Emitter, array: Any, place: Any) -> None:
     kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
     function = cgutils.get_or_insert_function(emitter.builder.module, kind, "llvm.prefetch.p0")
     emitter.builder.call(function, [address, _I32(0), _I32(3), _I32(1)])  # for reading, into every level, as data
+
+
+def _emit_prefetch_rows(emitter: _Emitter, array: Any, rows: Any, start: Any, stop: Any) -> None:
+    builder, width = emitter.builder, emitter.builder.extract_value(array.shape, 1)
+    per_line = 64 // emitter.context.get_abi_sizeof(array.data.type.pointee)
+    with cgutils.for_range_slice(builder, start, emitter.call("llvm.smin.i64", stop, rows.nitems), _I64(1)) as (at, _):
+        first = builder.mul(builder.sext(builder.load(emitter.address(rows, at)), _I64), width)
+        with cgutils.for_range_slice(builder, first, builder.add(first, width), _I64(per_line)) as (place, _):
+            _emit_prefetch(emitter, array, place)
+
+
+@intrinsic
+def prefetch_rows(_: Any, array: Any, rows: Any, start: Any, stop: Any) -> Any:
+    """Start fetching `array[rows[start:stop]]` into the cache."""
+    return _instruction(types.none, _emit_prefetch_rows, array, rows, start, stop)
 
 
 @intrinsic

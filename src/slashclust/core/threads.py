@@ -114,4 +114,6 @@ def parallel_map[Item, Result](function: Callable[[Item], Result], items: Sequen
 
 def map_chunks[Result](function: Callable[..., Result], count: int, chunk: int, *arguments: Any) -> list[Result]:
     """Call `function(start, stop, *arguments)` for each run of `chunk` items out of `count`, on the pool."""
+    if 0 < count <= chunk:
+        return [function(0, count, *arguments)]
     return parallel_map(lambda start: function(start, min(start + chunk, count), *arguments), range(0, count, chunk))

@@ -7,10 +7,9 @@ import numpy as np
 from slashclust.core.threads import map_chunks
 from slashclust.neighbors.dense.cells import Cells, probes_for
 from slashclust.neighbors.dense.refine import refine
-from slashclust.neighbors.dense.scan import new_lists
+from slashclust.neighbors.dense.scan import new_lists, queries_per_search
 from slashclust.neighbors.dense.survey import Effort, Survey
 
-_CHUNK = 2048
 _LEAST_GAIN = 0.005  # refining goes on while a round adds this much recall,
 _ENOUGH = 0.97  # and it is below this
 
@@ -24,7 +23,7 @@ def search_cells(
     everyone = np.arange(len(codes), dtype=np.int32)
 
     def for_chunks(function: Callable[[slice], None]) -> None:
-        chunk = min(_CHUNK, len(codes) // 16 + 1, 2**17 // k + 1)
+        chunk = queries_per_search(*codes.shape, k)
         map_chunks(lambda start, stop: function(slice(start, stop)), len(codes), chunk)
 
     def probe(chunk: slice) -> tuple[np.ndarray, np.ndarray]:

@@ -57,9 +57,10 @@ class Cells:
     ) -> np.ndarray:
         """Packed lists of at least `k` rows near each query, from the cells that it probes."""
         lists = new_lists(len(queries), k)
-        for ranks in (probes[:, :1], probes[:, 1:]):  # the nearest cell sets a bar that few of the rest will pass
+        # The nearest cell sets a bar that few of the rest will pass.
+        for ranks in (probes[:, :1], probes[:, 1:]) if len(queries) > 1 else (probes,):
             scan(queries, selves, ranks, codes, self.members, self.starts, lists)
-        if probes.shape[1] < len(self.centres) and len(short := np.flatnonzero(lists[:, k - 1] == EMPTY)):
+        if probes.shape[1] < len(self.centres) and len(short := (lists[:, k - 1] == EMPTY).nonzero()[0]):
             lists[short] = scan_all(queries[short], None if selves is None else selves[short], codes, self.members, k)
         return lists
 
@@ -76,8 +77,10 @@ def probes_for(k: int, probe_count: int) -> int:
 
 def fit_cells(codes: np.ndarray, rows: np.ndarray, seed: int) -> Cells:
     """Fit the curve to a sample of `codes[rows]`, and put each of those rows in the nearest of its cells."""
-    if len(rows) <= _FEW:
-        return _with_centres(codes, rows.astype(np.int32), np.array([0, len(rows)]), seed)
+    if 0 < len(rows) <= _FEW:  # a lone cell is always probed, so any row will do for its centre
+        return Cells(rows.astype(np.int32), np.array([0, len(rows)]), codes[rows[:1]], None)
+    if not len(rows):
+        return Cells(rows.astype(np.int32), np.zeros(2, int), np.zeros((1, codes.shape[1]), codes.dtype), None)
     sample = rows[np.random.default_rng(seed).choice(len(rows), len(rows) // _THINNING, replace=False)]
     draft = _with_centres(codes, *fit_curve(codes, sample, _LEAF_SIZE // _THINNING), seed)
     for _ in range(2 if draft.coarser is None else 1):  # a second round repays itself while cells are few

@@ -4,6 +4,7 @@ Byte codes are an int32 array and float codes a float32 one; `core.simd` gives t
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,15 +54,28 @@ class Frame:
             agree = all(map_chunks(is_consistent, len(codes), rows_per_chunk(codes)))
             expect.that(agree, field, "disagree with their sums")
 
+    @cached_property
+    def grid(self) -> tuple[np.ndarray, np.ndarray, float, bool]:
+        """The frame as the encoding kernel takes it."""
+        return _runs(self.columns), self.origin[self.columns], self.step, self.as_bytes
+
+    @cached_property
+    def left_out(self) -> np.ndarray:
+        """The columns that codes lack."""
+        return np.delete(np.arange(len(self.origin)), self.columns)
+
+    def passes_through(self, values: np.ndarray) -> bool:
+        """Whether these points lie on the grid of steps."""
+        steps = (values - self.origin) / self.step
+        return bool(np.abs(steps - np.rint(steps)).max(initial=0) < 1e-6)
+
     def distances_outside(self, points: Points) -> np.ndarray:
         """How far each point is from the fitted ones in the columns that codes leave out."""
-        if len(self.columns) == len(self.origin):
+        if not len(self.left_out):
             return np.zeros(len(points.source))
-        others = np.delete(np.arange(len(self.origin)), self.columns)
-        shifts, scales = points.affine.take(points.source, axis=0, mode="clip").T[:, :, None]
+        gaps = points._replace(X=points.X.take(self.left_out, axis=1)).values() - self.origin[self.left_out]
         with np.errstate(over="ignore"):
-            gaps = (points.X[:, others][points.source] - shifts) * scales - self.origin[others]
-            return np.sqrt(np.square(gaps, order="C").sum(axis=1))
+            return np.sqrt(np.square(gaps).sum(axis=1))
 
 
 def byte_frame(points: Points, low: np.ndarray, high: np.ndarray) -> Frame:
@@ -141,12 +155,11 @@ def encode(points: Points, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
     """The points' codes, and the squared distance in steps by which each code misses its point in `frame.columns`."""
     codes = new_codes(len(points.source), len(frame.columns), frame.as_bytes)
     errors = np.empty(len(codes))
-    grid = _runs(frame.columns), frame.origin[frame.columns], frame.step, frame.as_bytes
 
     def encode_chunk(start: int, stop: int) -> None:
-        part = codes[start:stop]
+        part, source = codes[start:stop], points.source[start:stop]
         outputs = part.view(np.int8), part.view(np.float32), errors[start:stop]
-        _encode(*points.subset(slice(start, stop)), *grid, np.empty(len(frame.columns)), *outputs)
+        _encode(points.X, points.affine, source, *frame.grid, np.empty(len(frame.columns)), *outputs)
         if frame.as_bytes:
             _add_terms(part.view(np.int8), part)
 
@@ -219,8 +232,8 @@ def _encode(
     errors: np.ndarray,
 ) -> None:
     for point in range(len(source)):
-        coming = source[min(point + 4, len(source) - 1)]
-        for column in range(0, min(X.shape[1], 256), 16):
+        coming = source[min(point + 2, len(source) - 1)]
+        for column in range(0, min(X.shape[1], 1024), 16):
             prefetch(X, coming * X.shape[1] + column)
         row = source[point]
         shift, scale = affine[min(row, len(affine) - 1), 0], affine[min(row, len(affine) - 1), 1]

@@ -5,10 +5,11 @@ import numpy as np
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import unpack
 from slashclust.neighbors.dense.codes import encode, float_frame
-from slashclust.neighbors.dense.points import LONGEST, Points, rescore
+from slashclust.neighbors.dense.points import LONGEST, Points, rescore, rescore_rows
 from slashclust.neighbors.dense.scan import queries_per_scan, scan_all
 from slashclust.neighbors.space import Neighbors, no_neighbors
 
+_FEW_PRODUCTS = 2**24  # up to here every pair is measured in float64
 _WIDENINGS = (1, 8)  # of the candidate lists, before every point is re-scored
 
 
@@ -36,8 +37,12 @@ def exhaustive_search(points: Points, columns: np.ndarray, k: int) -> Neighbors:
     Float32 codes choose candidates and float64 ranks them. A list is accepted once rounding cannot have hidden a
     nearer point from it; until then it gets more candidates.
     """
+    everyone = np.arange(len(points.source), dtype=np.int32)
+    if (
+        len(everyone) ** 2 * max(points.X.shape[1], 32) <= _FEW_PRODUCTS
+    ):  # which spares a first run the scan's compiling
+        return rescore_rows(points, everyone, np.where(everyone[:, None] == everyone, np.int32(-1), everyone), k)
     codes, errors = encode(points, float_frame(points, columns))
-    everyone = np.arange(len(codes), dtype=np.int32)
     rounding = (len(columns) + 8) * 2.0**-24
     found = no_neighbors(len(codes), k)
 

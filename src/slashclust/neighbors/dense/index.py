@@ -1,28 +1,23 @@
 """What a fitted model keeps of dense rows, to find the neighbours of new ones and to take more in."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from slashclust.core.errors import InputError
-from slashclust.core.rows import distinct_rows, row_hashes
+from slashclust.core.rows import RowHasher, distinct_rows, row_hashes
 from slashclust.core.stored import FINITE, SCALES, Expect, indices, stored
-from slashclust.core.threads import map_chunks, thread_count
+from slashclust.core.threads import map_chunks
 from slashclust.core.topk import unpack
 from slashclust.core.validate import Matrix, as_numbers, read_only, rows_per_chunk
 from slashclust.distances import METRICS
 from slashclust.neighbors.dense.cells import Cells, group_into_cells, probes_for
 from slashclust.neighbors.dense.codes import Frame, code_lengths, coordinates, encode, reframe
 from slashclust.neighbors.dense.points import LONGEST, Points, rescore, scaled_points, unit_points
-from slashclust.neighbors.dense.scan import scan_all
+from slashclust.neighbors.dense.scan import queries_per_search, scan_all
 from slashclust.neighbors.dense.survey import BLURRED_SHARE, JUDGED, QUERY, Survey, blur
 from slashclust.neighbors.space import Extension, Neighbors, no_neighbors
-
-
-def _chunk(count: int) -> int:
-    """Large chunks share the cost of fetching a cell, but each thread needs some."""
-    parts = thread_count() * -(-count // (4096 * thread_count()))
-    return max(128, -(-count // max(1, parts)))
 
 
 def _are_slight(misses: np.ndarray, frame: Frame, old: np.ndarray, new: np.ndarray) -> bool:
@@ -49,22 +44,28 @@ class RowFinder:
         expect.array("high", "float64", expect.array("low", "float64", (None,), FINITE).shape, FINITE)
         expect.permutation("rows", "int32", len(expect.ascending("hashes", "uint64", None, None, strictly=False)))
 
+    @cached_property
+    def _hashing(self) -> tuple[RowHasher, np.ndarray, np.ndarray]:
+        constant = np.flatnonzero(self.low == self.high)
+        return RowHasher(self.low, self.high), constant, self.low[constant]
+
     def hash(self, X: np.ndarray) -> np.ndarray:
-        hashes = row_hashes(X, self.low, self.high)
-        if (
-            constant := self.low == self.high
-        ).any():  # `row_hashes` skips these columns, but a new row may differ there
-            gaps = np.ascontiguousarray(X[:, constant] - self.low[constant])
-            if len(odd := np.flatnonzero(gaps.any(axis=1))):
-                hashes[odd] += row_hashes(gaps[odd], np.zeros(gaps.shape[1]), np.ones(gaps.shape[1]))
+        hasher, constant, values = self._hashing
+        hashes = hasher(X)
+        # The hasher skips the constant columns, but a new row may differ there.
+        if len(constant) and np.count_nonzero(gaps := X.take(constant, axis=1) - values):
+            odd = np.flatnonzero(gaps.any(axis=1))
+            hashes[odd] += row_hashes(gaps[odd], np.zeros(len(constant)), np.ones(len(constant)))
         return hashes
 
     def find(self, hashes: np.ndarray) -> np.ndarray:
         """The row with each hash, or -1."""
         if not len(self.rows):
             return np.full(len(hashes), -1, np.int32)
-        places = np.minimum(np.searchsorted(self.hashes, hashes), len(self.rows) - 1)
-        return np.where(self.hashes[places] == hashes, self.rows[places], np.int32(-1))
+        places = self.hashes[:-1].searchsorted(hashes)
+        rows = self.rows[places]
+        rows[self.hashes[places] != hashes] = -1
+        return rows
 
     def adding(self, hashes: np.ndarray, rows: np.ndarray) -> RowFinder:
         """The finder with more rows, whose hashes ascend."""
@@ -109,14 +110,17 @@ class DenseIndex:
         Expect(self).that(suits, "frame", "does not suit the input")
 
     def query(self, X: Matrix, k: int) -> Neighbors:
-        found = no_neighbors(X.shape[0], k)
-        if (known := min(k, len(self.codes))) > 0:
+        count, known = X.shape[0], min(k, len(self.codes))
+        chunk = queries_per_search(count, self.codes.shape[1], k)
+        if 0 < known == k and 0 < count <= chunk:
+            return self._query(self.prepare(X), k)
+        found = no_neighbors(count, k)
 
-            def query_chunk(start: int, stop: int) -> None:
-                part = Neighbors(found.indices[start:stop, :known], found.distances[start:stop, :known])
-                self._query(self.prepare(X[start:stop]), part)
+        def query_chunk(start: int, stop: int) -> None:
+            part = self._query(self.prepare(X[start:stop]), known)
+            found.indices[start:stop, :known], found.distances[start:stop, :known] = part
 
-            map_chunks(query_chunk, X.shape[0], _chunk(X.shape[0]))
+        map_chunks(query_chunk, count if known else 0, chunk)
         return found
 
     def lengths(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -178,31 +182,38 @@ class DenseIndex:
         indices, squares = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.float32)
 
         def search(start: int, stop: int) -> None:
-            probes = self.cells.nearest_cells(queries[start:stop], probes_for(k, self.probe_count))
-            lists = self.cells.search(queries[start:stop], selves[start:stop], probes, self.codes, max(k, 1))
-            indices[start:stop], squares[start:stop] = unpack(lists[:, :k])
+            indices[start:stop], squares[start:stop] = self._search(queries[start:stop], selves[start:stop], k)
 
-        map_chunks(search, len(queries), _chunk(len(queries)))
+        map_chunks(search, len(queries), queries_per_search(*queries.shape, k))
         return indices, squares
 
-    def _query(self, X: np.ndarray, found: Neighbors) -> None:
-        frame, points, k = self.frame, self.points(X), found.indices.shape[1]
+    def _search(self, queries: np.ndarray, selves: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        probes = self.cells.nearest_cells(queries, probes_for(k, self.probe_count))
+        return unpack(self.cells.search(queries, selves, probes, self.codes, max(k, 1))[:, :k])
+
+    def _query(self, X: np.ndarray, k: int) -> Neighbors:
+        """Each rare case is tested for before it is handled, as a single row would feel the cost."""
+        frame, points = self.frame, self.points(X)
         selves = self.finder.find(self.finder.hash(X))
         queries, errors = encode(points, frame)
-        indices, squares = self._lists(queries, selves, k)
-        lengths = code_lengths(squares, frame).astype(float)
+        indices, squares = self._search(queries, selves, k)
+        lengths = code_lengths(squares, frame)
         # A code that was clipped, or fell between the lines of an exact grid, would give false lengths.
-        if len(off := np.flatnonzero((errors > (3 * frame.noise if frame.as_bytes else 1)) & (selves < 0))):
+        is_off, is_fitted = errors > (3 * frame.noise if frame.as_bytes else 1), selves >= 0
+        if np.count_nonzero(is_off) and len(off := np.flatnonzero(is_off & ~is_fitted)):
             fitted = scaled_points(coordinates(self.codes)[0], frame.step)
-            offsets = np.ascontiguousarray((points.subset(off).values() - frame.origin)[:, frame.columns])
+            offsets = (points.subset(off).values() - frame.origin).take(frame.columns, axis=1)
             indices[off], lengths[off] = rescore(offsets, fitted, indices[off], k)
-        lengths = np.minimum(np.hypot(lengths, frame.distances_outside(points)[:, None]), LONGEST)
-        if len(fitted_rows := np.flatnonzero(selves >= 0)):
-            indices[fitted_rows, 1:], lengths[fitted_rows, 1:] = indices[fitted_rows, :-1], lengths[fitted_rows, :-1]
-            indices[fitted_rows, 0], lengths[fitted_rows, 0] = selves[fitted_rows], 0
-        usable = points.affine[:, 1:] > 0
-        np.copyto(found.indices, indices, where=usable)
-        np.copyto(found.distances, lengths, where=usable)
+        if len(frame.left_out):
+            outside = frame.distances_outside(points)[:, None]
+            lengths[:] = np.minimum(np.hypot(lengths, outside), LONGEST)
+        if np.count_nonzero(is_fitted):
+            own = is_fitted.nonzero()[0]
+            indices[own, 1:], lengths[own, 1:] = indices[own, :-1], lengths[own, :-1]
+            indices[own, 0], lengths[own, 0] = selves[own], 0
+        if np.count_nonzero(scales := points.affine[:, 1]) < len(scales):
+            indices[scales == 0], lengths[scales == 0] = -1, np.inf
+        return Neighbors(indices, np.minimum(lengths, np.float32(LONGEST), out=lengths, where=indices >= 0))
 
     def _with_points(self, points: Points, as_bytes: bool) -> tuple[DenseIndex, np.ndarray, np.ndarray]:
         """The index with these points appended in curve order; their codes' errors; and that order."""

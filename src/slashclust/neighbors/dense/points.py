@@ -29,8 +29,12 @@ class Points(NamedTuple):
 
     def values(self) -> np.ndarray:
         """The points as float64."""
-        values = np.empty((len(self.source), self.X.shape[1]))
-        _place(*self, values)
+        values = self.X.take(self.source, axis=0).astype(float, copy=False)
+        shifts, scales = (self.affine if len(self.affine) == 1 else self.affine[self.source]).T[:, :, None]
+        with np.errstate(over="ignore", invalid="ignore"):
+            if shifts.any():
+                values -= shifts
+            values *= scales
         return values
 
 
@@ -38,25 +42,24 @@ def scaled_points(X: np.ndarray, scale: float) -> Points:
     return Points(X, np.array([[0.0, scale]]), np.arange(len(X)))
 
 
-def unit_points(X: np.ndarray, centred: bool) -> tuple[Points, np.ndarray, np.ndarray]:
-    """The rows at unit length, less their means if `centred`, with each column's least and greatest value.
+def unit_points(X: np.ndarray, centred: bool) -> tuple[Points, list[np.ndarray]]:
+    """The rows at unit length, less their means if `centred`; and each chunk's least and greatest value in each column.
 
     A row with no direction has a scale of 0, and is left out of the ranges.
     """
     affine = np.zeros((len(X), 2))
 
-    def measure(start: int, stop: int) -> np.ndarray:
-        work = np.full((3, X.shape[1]), np.inf)
-        work[2] = -np.inf
-        _normalise(X[start:stop], centred, affine[start:stop], *work)
-        return work
+    def measure(start: int, stop: int) -> tuple[np.ndarray, int]:
+        work = np.empty((3, X.shape[1]))
+        work[0], work[1] = np.inf, -np.inf
+        return work[:2], _normalise(X[start:stop], centred, affine[start:stop], work[2], work[0], work[1])
 
-    work = np.array(map_chunks(measure, len(X), rows_per_chunk(X)))
-    if len(extreme := np.flatnonzero(affine[:, 1] < 0)):  # no float could scale these, so a copy holds them rescaled
-        X = X.copy()
+    ranges, extreme_counts = zip(*map_chunks(measure, len(X), rows_per_chunk(X)), strict=True)
+    if any(extreme_counts):  # no float could scale these rows, so a copy holds them rescaled
+        X, extreme = X.copy(), np.flatnonzero(affine[:, 1] < 0)
         X[extreme] = np.ldexp(X[extreme], -np.frexp(np.abs(X[extreme]).max(axis=1, keepdims=True))[1])
         return unit_points(read_only(X), centred)
-    return Points(X, affine, np.arange(len(X))), work[:, 1].min(axis=0), work[:, 2].max(axis=0)
+    return Points(X, affine, np.arange(len(X))), list(ranges)
 
 
 def natural_scale(sample: np.ndarray, largest: float) -> float:
@@ -91,15 +94,6 @@ def rescore_rows(points: Points, rows: np.ndarray, candidates: np.ndarray, k: in
     return found
 
 
-@kernel
-def _place(X: np.ndarray, affine: np.ndarray, source: np.ndarray, values: np.ndarray) -> None:
-    for point in range(len(source)):
-        row = source[point]
-        shift, scale = affine[min(row, len(affine) - 1), 0], affine[min(row, len(affine) - 1), 1]
-        for column in range(X.shape[1]):
-            values[point, column] = (X[row, column] - shift) * scale
-
-
 @summing_kernel
 def _unit_affine(values: np.ndarray, centred: bool) -> tuple[float, float]:
     """The shift and scale that give one row unit length. Being compiled once, it sums alike for every input dtype."""
@@ -124,17 +118,20 @@ def _unit_affine(values: np.ndarray, centred: bool) -> tuple[float, float]:
 @kernel
 def _normalise(
     X: np.ndarray, centred: bool, affine: np.ndarray, values: np.ndarray, low: np.ndarray, high: np.ndarray
-) -> None:
+) -> int:
+    extreme = 0
     for row in range(X.shape[0]):
         for column in range(X.shape[1]):
             values[column] = X[row, column]
         shift, scale = _unit_affine(values, centred)
         affine[row, 0], affine[row, 1] = shift, scale
+        extreme += scale < 0
         if scale > 0:
             for column in range(X.shape[1]):
                 value = (values[column] - shift) * scale
                 low[column] = value if value < low[column] else low[column]
                 high[column] = value if value > high[column] else high[column]
+    return extreme
 
 
 @summing_kernel
@@ -154,7 +151,7 @@ def _rescore(
             if point < 0:
                 continue
             coming = source[candidates[query, min(rank + 2, count - 1)]] * X.shape[1]
-            for column in range(0, min(width, 256), 16):
+            for column in range(0, min(width, 512), 16):
                 prefetch(X, coming + column)
             row = source[point]
             shift, scale = affine[min(row, len(affine) - 1), 0], affine[min(row, len(affine) - 1), 1]
@@ -162,4 +159,6 @@ def _rescore(
             for column in range(width):
                 gap = (X[row, column] - shift) * scale - queries[query, column]
                 total += gap * gap
-            insert_sorted(keys, query, np.float64(total).view(np.int64) & ~mask | point)
+            key = np.float64(total).view(np.int64) & ~mask | point
+            if key < keys[query, keys.shape[1] - 1]:
+                insert_sorted(keys, query, key)

@@ -45,6 +45,12 @@ def _link(lists: np.ndarray, links: np.ndarray, counts: np.ndarray) -> None:
 
 @summing_kernel
 def _squared_gap(values: np.ndarray, dims: int, first: int, second: int) -> np.float32:
+    if isinstance(values[0, 0], np.int8):  # settled when compiling
+        whole = np.int32(0)
+        for column in range(dims):
+            step = np.int16(values[first, column] - values[second, column])
+            whole = np.int32(whole + np.int32(step) * np.int32(step))
+        return np.float32(whole)
     total = np.float32(0)
     for column in range(dims):
         gap = np.float32(values[first, column] - values[second, column])
@@ -80,7 +86,7 @@ def _join(
                 count += (probed_by[np.uint32(cell_of[other])] != row) & (seen[slot] != mark) & (other != row)
                 seen[slot] = mark
         for place in range(count):
-            for column in range(0, min(dims, 512), 64):
+            for column in range(0, min(dims, 1024), 64):
                 prefetch(values, candidates[place + 3] * values.shape[1] + column)
             candidate = pack(_squared_gap(values, dims, row, candidates[place]), candidates[place])
             if candidate < lists[row, -1]:

@@ -2,10 +2,22 @@
 
 import numpy as np
 
-from slashclust.core.jit import kernel
-from slashclust.core.simd import GROUP, PANEL, aligned, append_bits, at_most, fill_panel, insert_sorted, measure_tile
-from slashclust.core.threads import map_chunks
+from slashclust.core.jit import inner, kernel
+from slashclust.core.simd import (
+    GROUP,
+    PANEL,
+    append_bits,
+    at_most,
+    fill_panel,
+    insert_sorted,
+    measure_tile,
+    new_tile,
+    prefetch_rows,
+)
+from slashclust.core.threads import map_chunks, thread_count
 from slashclust.core.topk import empty_lists
+
+_NO_ROWS = np.empty(0, np.int32)
 
 
 def new_lists(count: int, k: int) -> np.ndarray:
@@ -27,14 +39,12 @@ def scan(
     Queries and targets are code rows. Cell c holds `targets[members[starts[c]:starts[c + 1]]]`, and no query may
     probe a cell twice. The target `selves[i]` is not offered to query i.
     """
-    ends = np.zeros(len(starts) + 1, np.int64)
-    askers = np.zeros(probes.size + GROUP, np.int32)
-    _group_by_cell(np.ascontiguousarray(probes), ends, askers)
-    selves = np.full(len(queries), -1, np.int32) if selves is None else selves
-    scratch = aligned(GROUP + targets.shape[1], PANEL, np.int32)
+    ends, askers = np.zeros(len(starts) + 1, np.int64), np.zeros(probes.size + GROUP, np.int32)
     words = queries.view(np.int32), targets.view(np.int32), targets.dtype == np.int32
-    keys, panel, hits = scratch[:GROUP], scratch[GROUP:], np.empty(GROUP * PANEL, np.uint8)
-    _scan(*words, selves, askers, ends, members, starts, lists, keys, panel, hits)
+    scratch = ends, askers, new_tile(targets.shape[1]), np.empty(GROUP * PANEL, np.uint8)
+    _scan(
+        *words, _NO_ROWS if selves is None else selves, np.ascontiguousarray(probes), members, starts, lists, *scratch
+    )
 
 
 def scan_all(
@@ -44,13 +54,20 @@ def scan_all(
     lists, starts = new_lists(len(queries), k), np.array([0, len(members)])
 
     def scan_chunk(start: int, stop: int) -> None:
-        own = None if selves is None else selves[start:stop]
-        scan(
-            queries[start:stop], own, np.zeros((stop - start, 1), np.int32), targets, members, starts, lists[start:stop]
-        )
+        own, probes = None if selves is None else selves[start:stop], np.zeros((stop - start, 1), np.int32)
+        scan(queries[start:stop], own, probes, targets, members, starts, lists[start:stop])
 
     map_chunks(scan_chunk, len(queries), queries_per_scan(len(members), targets.shape[1]))
     return lists
+
+
+def queries_per_search(count: int, words: int, k: int) -> int:
+    """How many of `count` queries to search cells for at once. Many share the cost of fetching a cell."""
+    most = max(128, min(8192, 2**21 // max(words, 4 * k)))
+    if count <= 128:
+        return 128
+    parts = thread_count() * max(-(-count // (most * thread_count())), 2 if thread_count() > 1 else 1)
+    return max(128, -(-count // parts))
 
 
 def queries_per_scan(count: int, words: int) -> int:
@@ -59,7 +76,7 @@ def queries_per_scan(count: int, words: int) -> int:
     return min(max(192, 2**26 // work), max(GROUP, 2**35 // work))
 
 
-@kernel
+@inner
 def _group_by_cell(probes: np.ndarray, ends: np.ndarray, askers: np.ndarray) -> None:
     """A counting sort, after which `askers[ends[c]:ends[c + 1]]` are the queries that probe cell c."""
     for query in range(probes.shape[0]):
@@ -79,30 +96,47 @@ def _scan(
     targets: np.ndarray,
     as_bytes: bool,
     selves: np.ndarray,
-    askers: np.ndarray,
-    ends: np.ndarray,
+    probes: np.ndarray,
     members: np.ndarray,
     starts: np.ndarray,
     lists: np.ndarray,
-    keys: np.ndarray,
-    panel: np.ndarray,
+    ends: np.ndarray,
+    askers: np.ndarray,
+    tile: np.ndarray,
     hits: np.ndarray,
 ) -> None:
-    last = np.uint64(lists.shape[1] - 1)
-    for cell in range(len(starts) - 1):
+    _group_by_cell(probes, ends, askers)
+    last, cells, following = np.uint64(lists.shape[1] - 1), len(starts) - 1, 0
+    while following < cells:
+        cell = following
+        following += 1
+        while following < cells and ends[following] == ends[following + 1]:
+            following += 1
         if ends[cell] == ends[cell + 1]:
             continue
-        for first in range(starts[cell], starts[cell + 1], PANEL):
-            fill_panel(panel, targets, members, first, starts[cell + 1])
-            filled = (1 << min(PANEL, starts[cell + 1] - first)) - 1
+        stop, share = starts[cell + 1], 1 + PANEL * GROUP // (ends[cell + 1] - ends[cell] + GROUP)
+        for first in range(starts[cell], stop, PANEL):
+            fill_panel(tile, targets, members, first, stop, as_bytes)
+            filled = (1 << min(PANEL, stop - first)) - 1
+            coming = first + PANEL if first + PANEL < stop else starts[following]
             for group in range(ends[cell], ends[cell + 1], GROUP):
-                measure_tile(keys, panel, queries, askers, group, as_bytes)
+                prefetch_rows(targets, members, coming, coming + share)  # the next panel, a share with each group
+                coming += share
+                if first == starts[cell]:
+                    prefetch_rows(queries, askers, group + GROUP, group + 2 * GROUP)
+                    prefetch_rows(lists, askers, group + GROUP, group + 2 * GROUP)
+                measure_tile(tile, queries, askers, group, as_bytes)
                 count = 0  # hits are gathered first: a loop for each query would be mispredicted far more often
                 for line in range(min(GROUP, ends[cell + 1] - group)):
                     bound = lists[np.uint32(askers[np.uint64(group + line)]), last] >> 32
-                    count = append_bits(hits, count, at_most(keys, line, bound) & filled, line * PANEL)
-                for hit in range(count):
-                    row, lane = hits[hit] // PANEL, hits[hit] % PANEL
-                    query, target = np.uint32(askers[np.uint64(group + row)]), members[np.uint64(first + lane)]
-                    if target != selves[query]:
-                        insert_sorted(lists, query, np.int64(keys[row, lane]) << 32 | target)
+                    count = append_bits(hits, count, at_most(tile, line, bound) & filled, line * PANEL)
+                quarter = np.int64(count + 3) >> 2
+                for step in range(
+                    4 * quarter
+                ):  # taken from each quarter in turn, so that one need not wait for another
+                    hit = np.int64((step & 3) * quarter + (step >> 2))
+                    if hit < count:
+                        row, lane = hits[np.uint64(hit)] // PANEL, hits[np.uint64(hit)] % PANEL
+                        query, target = np.uint32(askers[np.uint64(group + row)]), members[np.uint64(first + lane)]
+                        if query >= len(selves) or target != selves[query]:
+                            insert_sorted(lists, query, np.int64(tile[row, lane]) << 32 | target)

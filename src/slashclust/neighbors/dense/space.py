@@ -48,12 +48,14 @@ class _Coded(NamedTuple):
     def compactly(cls, points: Points, low: np.ndarray, high: np.ndarray) -> _Coded:
         """Bytes if they are exact, or save time and are sharp enough for a rough search. Otherwise floats."""
         columns, shuffled = np.flatnonzero(high > low), np.arange(len(points.source))  # rows come in hash order
+        saves_time = len(shuffled) > _SMALL and len(columns) > _FLOAT_DIMS
         if _TREE_DIMS < len(columns) <= MOST_BYTES:
-            coded = cls.of(points, byte_frame(points, low, high), shuffled)
-            saves_time = len(shuffled) > _SMALL and len(columns) > _FLOAT_DIMS
-            if coded.frame.noise == 0 or (saves_time and coded.is_sharp(rough=True)):
-                return coded
-            del coded
+            frame = byte_frame(points, low, high)
+            if saves_time or frame.passes_through(points.subset(slice(64)).values()):
+                coded = cls.of(points, frame, shuffled)
+                if coded.frame.noise == 0 or (saves_time and coded.is_sharp(rough=True)):
+                    return coded
+                del coded
         return cls.of(points, float_frame(points, columns), shuffled)
 
     def is_sharp(self, *, rough: bool) -> bool:
@@ -75,9 +77,9 @@ class DenseSpace:
             self._scale = natural_scale(X[rows.source[:64]], sizes[high > low].max(initial=0) or sizes.max())
             points, ranges = scaled_points(X, self._scale), (low * self._scale, high * self._scale)
         else:
-            points, least, greatest = unit_points(X, self._metric.is_centred)
+            points, parts = unit_points(X, self._metric.is_centred)
             rows = distinct_rows(X, hashes, points.affine[:, 1] > 0)
-            self._scale, ranges = 1.0, (least, greatest)
+            self._scale, ranges = 1.0, (np.min(parts, axis=0)[0], np.max(parts, axis=0)[1])
         frame, codes, errors, survey = _Coded.compactly(points.subset(rows.source), *ranges)
         cells = fit_cells(codes, np.arange(len(rows)), seed)
         order = cells.members
