@@ -21,13 +21,14 @@ def search_cells(
     probe_count, recall = survey.probes_needed(codes, cells, effort)
     probe_count = min(probes_for(k, probe_count), len(cells.centres))
     everyone = np.arange(len(codes), dtype=np.int32)
+    prober = None if effort.rounds else cells.prober(codes, probe_count)
 
     def for_chunks(function: Callable[[slice], None]) -> None:
         chunk = queries_per_search(*codes.shape, k)
         map_chunks(lambda start, stop: function(slice(start, stop)), len(codes), chunk)
 
     def probe(chunk: slice) -> tuple[np.ndarray, np.ndarray]:
-        probes = cells.nearest_cells(codes[chunk], probe_count)
+        probes = cells.nearest_cells(codes[chunk], probe_count) if prober is None else prober(chunk)
         return probes, cells.search(codes[chunk], everyone[chunk], probes, codes, k)
 
     if recall >= effort.least_recall:

@@ -1,5 +1,6 @@
 """The cells of the fitted curve, and the search that probes the few nearest to each query."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ CELL_SIZE = 128  # about the mean
 _LEAF_SIZE = 208  # the most that the curve leaves in a cell
 _LARGEST_CELL = 3 * CELL_SIZE
 _THINNING = 8  # the curve is fitted to one row in this many
+_AROUND = 12  # times as many cells as a row probes lie around its own, and hold nearly all of those
 _FEW = 1024  # up to this many rows, or cells, are all measured
 
 
@@ -52,6 +54,23 @@ class Cells:
             lists = self.coarser.search(queries, None, probes, self.centres, count)
         return lists[:, :count].astype(np.int32)
 
+    def prober(self, codes: np.ndarray, count: int) -> Callable[[slice], np.ndarray]:
+        """`nearest_cells` for runs of the members' own `codes`, sought only among the cells around each one's own."""
+        width, cell_of = _AROUND * max(count, 8), self.cell_of_rows()
+        if len(self.centres) < 2 * width:
+            return lambda rows: self.nearest_cells(codes[rows], count)
+        parts = map_chunks(
+            lambda start, stop: self.nearest_cells(self.centres[start:stop], width), len(self.centres), 256
+        )
+        around, starts = np.concatenate(parts).ravel(), np.arange(len(self.centres) + 1) * width
+
+        def probes(rows: slice) -> np.ndarray:
+            lists = new_lists(len(cell_of[rows]), count)
+            scan(codes[rows], None, cell_of[rows, None], self.centres, around, starts, lists)
+            return lists[:, :count].astype(np.int32)
+
+        return probes
+
     def search(
         self, queries: np.ndarray, selves: np.ndarray | None, probes: np.ndarray, codes: np.ndarray, k: int
     ) -> np.ndarray:
@@ -81,11 +100,11 @@ def fit_cells(codes: np.ndarray, rows: np.ndarray, seed: int) -> Cells:
         return Cells(rows.astype(np.int32), np.array([0, len(rows)]), codes[rows[:1]], None)
     if not len(rows):
         return Cells(rows.astype(np.int32), np.zeros(2, int), np.zeros((1, codes.shape[1]), codes.dtype), None)
-    sample = rows[np.random.default_rng(seed).choice(len(rows), len(rows) // _THINNING, replace=False)]
-    draft = _with_centres(codes, *fit_curve(codes, sample, _LEAF_SIZE // _THINNING), seed)
-    for _ in range(2 if draft.coarser is None else 1):  # a second round repays itself while cells are few
-        draft = group_into_cells(codes, rows, draft.assign(codes, rows), seed)
-    return draft
+    sample = rows[np.random.default_rng(seed).choice(len(rows), 2 * len(rows) // _THINNING, replace=False)]
+    cells = _with_centres(codes, *fit_curve(codes, sample[: len(sample) // 2], _LEAF_SIZE // _THINNING), seed)
+    for members in np.sort(sample), rows:  # a round of k-means on the sample moves the centres as well as one on all
+        cells = group_into_cells(codes, members, cells.assign(codes, members), seed)
+    return cells
 
 
 def group_into_cells(codes: np.ndarray, rows: np.ndarray, cell_of: np.ndarray, seed: int) -> Cells:
