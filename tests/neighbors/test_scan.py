@@ -1,12 +1,16 @@
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from llvmlite import binding as llvm
+from llvmlite import ir
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
+from slashclust.core import simd
 from slashclust.core.jit import kernel
 from slashclust.core.topk import empty_lists, offer, pack, unpack
 from slashclust.neighbors.dense.codes import from_coordinates
@@ -20,6 +24,8 @@ def check_against_brute_force(count, dims, as_bytes):
     expected = cdist(values, values, "sqeuclidean") + np.diag(np.full(count, np.inf))
     assert_array_equal(indices, np.argsort(expected, axis=1, kind="stable")[:, : indices.shape[1]])
     assert_array_equal(squares, np.take_along_axis(expected, indices, 1))
+    alone = scan_all(codes[-1:], rows[-1:], codes, rows, 20)[0, : indices.shape[1]]
+    assert_array_equal(unpack(alone), (indices[-1], squares[-1]))
 
 
 @pytest.mark.parametrize("as_bytes", [True, False])
@@ -31,6 +37,19 @@ def test_every_remainder_of_a_tile(count, dims, as_bytes):
 def test_a_processor_without_vector_extensions_gives_the_same_numbers(tmp_path):
     settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, __file__], env=os.environ | settings, check=True)
+
+
+@pytest.mark.parametrize(("processor", "features"), [("neoverse-n1", "+neon,+dotprod"), ("apple-m1", "")])
+def test_arm_processors_get_their_dot_product(processor, features):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    words = ir.VectorType(ir.IntType(32), simd.LANES)
+    function = ir.Function(ir.Module(), ir.FunctionType(words, [words] * 3), "products")
+    builder, context = ir.IRBuilder(function.append_basic_block()), Mock()
+    context.codegen().magic_tuple.return_value = "", processor, features
+    builder.ret(simd._Emitter(context, builder).add_byte_products(*function.args))
+    machine = llvm.Target.from_triple("aarch64-linux-gnu").create_target_machine(processor, features)
+    assert machine.emit_assembly(llvm.parse_assembly(str(function.module))).count("sdot") == simd.LANES // 4
 
 
 def offer_all(lists, distances, rows):

@@ -1,8 +1,8 @@
 """Vector instructions that Numba cannot be talked into, written as LLVM IR. Only kernels can call them.
 
-The IR is portable. Where the processor has a byte dot product (VNNI on x86, SDOT on Arm) it is used; elsewhere bytes are
-widened to int16. All give the same integers. LLVM's own portable form, `partial.reduce.add`, does not promise which
-lane gets which products, so it cannot serve.
+The IR is portable. Where the processor has a byte dot product (VNNI on x86, SDOT on Arm) it is used; elsewhere bytes
+are widened to int16. All give the same integers. LLVM's own portable form, `partial.reduce.add`, does not promise
+which lane gets which products, so it cannot serve.
 
 A *code row* is a row of int32 words. Each word is one float32, or else four signed bytes; a row of bytes ends
 with the two words that `BYTE_TERMS` describes. A *panel* holds `PANEL` code rows transposed, one word a line.
@@ -268,7 +268,7 @@ def _emit_tile(emitter: _Emitter, tile: Any, codes: Any, rows: Any, start: Any, 
 
 @intrinsic
 def measure_tile(_: Any, tile: Any, codes: Any, rows: Any, start: Any, as_bytes: Any) -> Any:
-    """Set the key `tile[i, j]` to the float32 bits of the squared distance from `codes[rows[start + i]]` to target j."""
+    """Set `tile[i, j]` to the float32 bits of the squared distance from `codes[rows[start + i]]` to target j."""
     return _instruction(types.none, _emit_tile, tile, codes, rows, start, as_bytes)
 
 

@@ -73,9 +73,8 @@ class Frame:
         """How far each point is from the fitted ones in the columns that codes leave out."""
         if not len(self.left_out):
             return np.zeros(len(points.source))
-        gaps = points._replace(X=points.X.take(self.left_out, axis=1)).values() - self.origin[self.left_out]
-        with np.errstate(over="ignore"):
-            return np.sqrt(np.square(gaps).sum(axis=1))
+        gaps = points.values(self.left_out) - self.origin[self.left_out]
+        return np.hypot.reduce(gaps, axis=1, initial=0)
 
 
 def byte_frame(points: Points, low: np.ndarray, high: np.ndarray) -> Frame:

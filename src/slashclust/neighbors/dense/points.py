@@ -27,12 +27,13 @@ class Points(NamedTuple):
     def subset(self, rows: np.ndarray | slice) -> Points:
         return Points(self.X, self.affine, self.source[rows])
 
-    def values(self) -> np.ndarray:
-        """The points as float64."""
-        values = self.X.take(self.source, axis=0).astype(float, copy=False)
+    def values(self, columns: np.ndarray | None = None) -> np.ndarray:
+        """The points as float64, perhaps in some `columns` only."""
+        values = self.X.take(self.source, axis=0)
+        values = (values if columns is None else values.take(columns, axis=1)).astype(float, copy=False)
         shifts, scales = (self.affine if len(self.affine) == 1 else self.affine[self.source]).T[:, :, None]
         with np.errstate(over="ignore", invalid="ignore"):
-            if shifts.any():
+            if np.count_nonzero(shifts):
                 values -= shifts
             values *= scales
         return values

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from slashclust.core.jit import kernel, summing_kernel
+from slashclust.core.jit import kernel
 from slashclust.core.simd import insert_sorted, prefetch
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import pack
 from slashclust.neighbors.dense.codes import coordinates
+from slashclust.neighbors.dense.scan import squared_gap
 
 _FORWARD = 12  # a row's links are its nearest neighbours,
 _LINKS = 24  # and then rows that list it
@@ -43,21 +44,6 @@ def _link(lists: np.ndarray, links: np.ndarray, counts: np.ndarray) -> None:
                 counts[other] += 1
 
 
-@summing_kernel
-def _squared_gap(values: np.ndarray, dims: int, first: int, second: int) -> np.float32:
-    if isinstance(values[0, 0], np.int8):  # settled when compiling
-        whole = np.int32(0)
-        for column in range(dims):
-            step = np.int16(values[first, column] - values[second, column])
-            whole = np.int32(whole + np.int32(step) * np.int32(step))
-        return np.float32(whole)
-    total = np.float32(0)
-    for column in range(dims):
-        gap = np.float32(values[first, column] - values[second, column])
-        total += gap * gap
-    return total
-
-
 @kernel
 def _join(
     start: int,
@@ -88,7 +74,7 @@ def _join(
         for place in range(count):
             for column in range(0, min(dims, 1024), 64):
                 prefetch(values, candidates[place + 3] * values.shape[1] + column)
-            candidate = pack(_squared_gap(values, dims, row, candidates[place]), candidates[place])
+            candidate = pack(squared_gap(values, row, values, candidates[place], dims), candidates[place])
             if candidate < lists[row, -1]:
                 is_listed = False  # by row alone, since a float sum taken in another order may differ
                 for rank in range(lists.shape[1]):

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from slashclust.core.jit import inner, kernel
+from slashclust.core.jit import inner, kernel, summing_kernel
 from slashclust.core.simd import (
+    BYTE_TERMS,
     GROUP,
     PANEL,
     append_bits,
@@ -15,8 +16,9 @@ from slashclust.core.simd import (
     prefetch_rows,
 )
 from slashclust.core.threads import map_chunks, thread_count
-from slashclust.core.topk import empty_lists
+from slashclust.core.topk import empty_lists, pack
 
+_NARROW = 8  # words
 _NO_ROWS = np.empty(0, np.int32)
 
 
@@ -39,10 +41,13 @@ def scan(
     Queries and targets are code rows. Cell c holds `targets[members[starts[c]:starts[c + 1]]]`, and no query may
     probe a cell twice. The target `selves[i]` is not offered to query i.
     """
+    if len(queries) == 1 and targets.dtype == np.int32 and targets.shape[1] > _NARROW:  # exact, so a tile agrees
+        own = -1 if selves is None else int(selves[0])
+        return _scan_for_one(queries.view(np.int8), own, probes[0], targets.view(np.int8), members, starts, lists)
     ends, askers = np.zeros(len(starts) + 1, np.int64), np.zeros(probes.size + GROUP, np.int32)
     words = queries.view(np.int32), targets.view(np.int32), targets.dtype == np.int32
     scratch = ends, askers, new_tile(targets.shape[1]), np.empty(GROUP * PANEL, np.uint8)
-    _scan(
+    return _scan(
         *words, _NO_ROWS if selves is None else selves, np.ascontiguousarray(probes), members, starts, lists, *scratch
     )
 
@@ -74,6 +79,41 @@ def queries_per_scan(count: int, words: int) -> int:
     """How many queries to measure against `count` targets at once: enough to be efficient, and under a second."""
     work = max(1, count * max(words, 16))
     return min(max(192, 2**26 // work), max(GROUP, 2**35 // work))
+
+
+@summing_kernel
+def squared_gap(A: np.ndarray, first: int, B: np.ndarray, second: int, dims: int) -> np.float32:
+    """Between the `coordinates` of two codes."""
+    if isinstance(A[0, 0], np.int8):  # settled when compiling
+        whole = np.int32(0)
+        for column in range(dims):
+            step = np.int16(A[first, column] - B[second, column])
+            whole = np.int32(whole + np.int32(step) * np.int32(step))
+        return np.float32(whole)
+    total = np.float32(0)
+    for column in range(dims):
+        gap = np.float32(A[first, column] - B[second, column])
+        total += gap * gap
+    return total
+
+
+@kernel
+def _scan_for_one(
+    query: np.ndarray,
+    own: int,
+    cells: np.ndarray,
+    targets: np.ndarray,
+    members: np.ndarray,
+    starts: np.ndarray,
+    lists: np.ndarray,
+) -> None:
+    """A lone query would not repay transposing the targets."""
+    for cell in cells:
+        for place in range(starts[cell], starts[cell + 1]):
+            target = members[place]
+            found = pack(squared_gap(query, 0, targets, target, query.shape[1] - 4 * BYTE_TERMS), target)
+            if found < lists[0, lists.shape[1] - 1] and target != own:
+                insert_sorted(lists, 0, found)
 
 
 @inner
