@@ -105,8 +105,13 @@ def as_table(X: Any, metric: str = "auto") -> Table:
     """`X` with its columns modelled. Numbers are scaled for Euclidean distance only."""
     from slashclust.tables import Table
 
+    measure = get_metric(metric)
     try:
-        return X if isinstance(X, Table) else Table(X, scale=None if get_metric(metric).scales_columns else False)
+        return (
+            X
+            if isinstance(X, Table)
+            else Table(X, scale=None if measure.scales_columns else False, topics=not measure.on_sets)
+        )
     except InputError as error:
         error.add_note("In Python, the command's options for columns are the keywords of slashclust.Table(frame, ...).")
         raise

@@ -66,18 +66,16 @@ def group_by_hash(
 def column_ranges(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's least and greatest value, as float64."""
 
-    width = X.shape[1]
-    fold = max(1, 256 // width)  # NumPy is slow down short rows, so several are taken as one
+    if X.size <= 2**16:  # NumPy is several times slower, but spares a small first run a kernel
+        return X.min(axis=0).astype(float), X.max(axis=0).astype(float)
 
-    def scan(start: int, stop: int) -> np.ndarray:
-        whole = stop - (stop - start) % fold
-        folded = X[start:whole].reshape(-1, fold * width)
-        ends = [folded.min(axis=0), folded.max(axis=0)] if len(folded) else []
-        rows = np.concatenate([*ends, X[whole:stop].ravel()]).reshape(-1, width)
-        return np.array([rows.min(axis=0), rows.max(axis=0)])
+    def scan(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        low, high = X[start].copy(), X[start].copy()
+        _widen(X[start:stop], low, high)
+        return low, high
 
-    ranges = np.concatenate(map_chunks(scan, len(X), max(64, rows_per_chunk(X) // 8)))
-    return ranges.min(axis=0).astype(float), ranges.max(axis=0).astype(float)
+    lows, highs = zip(*map_chunks(scan, len(X), rows_per_chunk(X)), strict=True)
+    return np.min(lows, axis=0).astype(float), np.max(highs, axis=0).astype(float)
 
 
 class RowHasher:
@@ -124,6 +122,15 @@ def _mixed(mixed: Any) -> Any:
 
 
 _mixed_word = inner(_mixed)
+
+
+@kernel
+def _widen(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    for row in range(X.shape[0]):
+        for column in range(X.shape[1]):
+            value = X[row, column]
+            low[column] = value if value < low[column] else low[column]
+            high[column] = value if value > high[column] else high[column]
 
 
 @kernel
