@@ -16,6 +16,8 @@ from sklearn.metrics import adjusted_rand_score
 
 import slashclust as sc
 from slashclust.tables import Table, parsers
+from slashclust.tables.dates import Dates
+from slashclust.tables.numerals import Numerals
 
 METHODS = [sc.AutoCluster, sc.SLASH, sc.SNN, sc.JarvisPatrick]
 
@@ -236,7 +238,8 @@ def test_text_without_topics_is_sparse_and_at_unit_length():
     ],
 )
 def test_numbers_as_people_type_them(typed, expected):
-    assert parsers.numbers(parsers.words(pl.Series(typed)), None).to_list() == expected
+    numerals = Numerals(parsers.words(pl.Series(typed)))
+    assert numerals.values(numerals.mark, numerals.unit).to_list() == expected
 
 
 @pytest.mark.parametrize(
@@ -247,12 +250,17 @@ def test_numbers_as_people_type_them(typed, expected):
         "1/31/24",
         "31.1.2024",
         "31 Jan 2024",
+        "Wed, 31 Jan 2024 00:00:00 GMT",
+        "2024年1月31日",
+        "20240131",
+        "2024-01-30T23:30:00-00:30",
         "January 31st, 2024",
         "2024-01-31T02:00:00+02:00",
     ],
 )
 def test_dates_as_people_type_them(typed):
-    assert parsers.days(parsers.words(pl.Series([typed])), None)[0].to_list() == [19753]
+    dates = Dates(parsers.words(pl.Series([typed])))
+    assert dates.days(dates.order).to_list() == [19753]
 
 
 @pytest.mark.parametrize(
@@ -280,7 +288,7 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(values, message, wis
         ({"id": [1, 2], "b": [None, None]}, {}, "no column is left"),
         ({"income": [1, 2]}, {"ignore": ["incme"]}, "did you mean 'income'"),
         ({"a": [1, 2]}, {"weights": {"a": -1}}, "weight of column 'a'"),
-        ({"a": ["x", "y"]}, {"kinds": {"a": "number"}}, "no column is left"),
+        ({"a": ["x", "y"]}, {"kinds": {"a": "number"}}, "column 'a' should hold numbers, but has only words"),
         ({"a": ["x", "y"]}, {"orders": {"a": ["x"]}}, "data row 2: 'y' is not in its order"),
         ({"a": [1, 2]}, {"embed": "model"}, "needs a column of text"),
         ({"a": []}, {}, "no rows"),

@@ -13,8 +13,7 @@ from slashclust.core.labels import OUTLIER
 from slashclust.core.validate import as_matrix
 from slashclust.tables import Table, files, parsers
 from slashclust.tables.frames import find_columns
-from slashclust.tables.parsers import cell_error
-from slashclust.tables.values import Column, read_values
+from slashclust.tables.values import numbers_of
 
 
 @dataclass(frozen=True)
@@ -73,11 +72,7 @@ def _split_names(given: list[str], columns: list[str]) -> list[str]:
 
 
 def numbers_in(source: files.Source, name: str) -> np.ndarray:
-    cells = column(source, name)
-    values = read_values(cells, Column(cells.name, "number", spelling=source.decimal), ())[1]
-    if values.has_nulls():
-        raise cell_error(cells, values.is_null(), "is not a number")
-    return values.cast(pl.Float64).to_numpy()
+    return numbers_of(column(source, name), source.decimal)
 
 
 def table_as_array(source: files.Source, width: int, truth: pl.Series | None) -> Any:

@@ -5,18 +5,22 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
-from slashclust.tables import parsers
-from slashclust.tables.values import Column, is_list
+from slashclust.tables.cells import CODE, Cells
+from slashclust.tables.cells import FEW_LEVELS as FEW_LEVELS
+from slashclust.tables.dtypes import is_list
+from slashclust.tables.levels import given_levels
+from slashclust.tables.parsers import MOSTLY, share, tag_separator, words
+from slashclust.tables.spelling import Spellings
+from slashclust.tables.values import Column, are_compact_dates
 
 FAMILY_SIZE = 8  # this many numbered columns are the parts of one thing, such as an image
-FEW_LEVELS = 12
-_PROBE = 2000  # distinct cells that decide whether a column is worth reading in full as numbers or dates
 
 _ID_WORDS = {"id", "ids", "uuid", "guid", "uid", "sku", "isbn", "ssn", "barcode"}
 _CODE_WORDS = {"no", "nr", "num", "number", "code", "key", "zip", "zipcode", "postcode", "phone", "serial", "#"}
-_CODE = r"^0\d+$|^\d{17,}$"  # digits that no one would measure with
+_MEASURE_WORDS = {"year", "yr", "age", "month", "week", "day", "hour", "lat", "latitude", "lon", "lng", "longitude"}
 _TEXT_WORDS = {
     "text",
     "title",
@@ -31,6 +35,7 @@ _TEXT_WORDS = {
 }
 _LABEL_WORDS = {"name", "address", "street", "url"}
 _ROW_NAMES = re.compile(r"index|idx|row|rownum|rowid|rownames|unnamed: \d+|__index_level_\d+__")
+_NESTED = r'^\{(".*)?\}$|^\[([\[{].*[\]}])\]$'  # JSON objects, and lists of lists or objects
 _SCALES = [
     scale.split(",")
     for scale in (
@@ -62,119 +67,113 @@ def _name_words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()) or [""]
 
 
-def guess(series: pl.Series, as_numbers: pl.Series | None, decimal: str | None, missing: tuple[str, ...]) -> Column:
-    """The kind of a column. `as_numbers` is its text converted, if that is all plain numbers."""
-    name, dtype = series.name, series.dtype
+def _is_named_id(name: str) -> bool:
     name_words = _name_words(name)
-    if is_list(series):
-        inner = dtype.inner  # type: ignore[attr-defined]
-        if inner.is_nested():
-            return Column(name, "other", "nested values")
-        even = isinstance(dtype, pl.Array) or series.list.len().drop_nulls().n_unique() == 1
-        return Column(name, "vector" if inner.is_float() or (inner.is_numeric() and even) else "tags")
-    if dtype in (pl.Struct, pl.Object, pl.Binary):
-        return Column(name, "other", "nested or binary values")
-    numbers = series if dtype.is_float() else as_numbers
-    has_fractions = numbers is not None and (numbers.fill_nan(None) != numbers.floor()).any()
-    if not has_fractions and ({name_words[0], name_words[-1]} & _ID_WORDS or _ROW_NAMES.fullmatch(name.casefold())):
+    return bool({name_words[0], name_words[-1]} & _ID_WORDS or _ROW_NAMES.fullmatch(name.casefold()))
+
+
+def guess(cells: Cells, spellings: Spellings) -> Column:
+    """The kind of a column. It follows from the values, so that every format of a table gives the same."""
+    name = cells.name
+    if cells.unmodelled:
+        return Column(name, "other", cells.unmodelled)
+    is_declared = isinstance(cells.dtype, pl.Categorical | pl.Enum)
+    typed = None if is_declared else cells.typed
+    if typed is not None and is_list(typed):
+        inner = typed.dtype.inner  # type: ignore[attr-defined]
+        even = isinstance(typed.dtype, pl.Array) or typed.list.len().drop_nulls().n_unique() == 1
+        is_vector = inner.is_float() or (even and (inner.is_numeric() or inner == pl.Boolean))
+        return Column(name, "vector" if is_vector and typed.explode().count() else "tags")
+    if not is_declared and (numbers := _numbers(cells, spellings)) is not None:
+        return _guess_numbers(cells, numbers)
+    if _is_named_id(name):
         return Column(name, "id")
-    if dtype in (pl.Date, pl.Datetime, pl.Time):
+    if isinstance(cells.dtype, pl.Enum):
+        return Column(name, "ordered", levels=given_levels(words(cells.dtype.categories, cells.missing, cased=True)))
+    if cells.dtype in (pl.Date, pl.Datetime, pl.Time) or (not is_declared and cells.holds == "dates"):
         return Column(name, "date")
-    if isinstance(dtype, pl.Enum):
-        return Column(
-            name,
-            "ordered",
-            levels=tuple(parsers.words(dtype.categories, missing).drop_nulls().unique(maintain_order=True)),
-        )
-    if dtype in (pl.Boolean, pl.Duration):
-        return Column(name, "number")
-    if dtype.is_numeric():
-        return _guess_numbers(series, may_be_code=not dtype.is_float())
-    if as_numbers is not None and not series.str.contains(_CODE).any():
-        return _guess_numbers(as_numbers)
-    return _guess_text(series, decimal, missing)
+    return Column(name, "number") if typed is not None and typed.dtype == pl.Boolean else _guess_text(cells)
 
 
-def _guess_numbers(values: pl.Series, may_be_code: bool = True) -> Column:
-    name, name_words = values.name, _name_words(values.name)
-    known = values.cast(pl.Float64).fill_nan(None).drop_nulls()
+def _numbers(cells: Cells, spellings: Spellings) -> pl.Series | None:
+    """The column's numbers, unless it has none or they are codes such as 007."""
+    if cells.typed is not None:
+        is_long = cells.dtype.is_numeric() and not cells.dtype.is_float() and _largest(cells.typed) >= 1e16
+        return cells.typed if cells.typed.dtype.is_numeric() and not is_long else None
+    if cells.holds != "numbers":
+        return None
+    text = cells.series if cells.plain else cells.probe
+    if text.str.contains(CODE).any() and (cells.plain or share(text.str.contains(r"^\d+$|^\D*$")) >= MOSTLY):
+        return None
+    return cells.numbers(spellings.mark(cells))
+
+
+def _largest(numbers: pl.Series) -> float:
+    return float(numbers.max() or 0)  # type: ignore[arg-type]
+
+
+def _guess_numbers(cells: Cells, values: pl.Series) -> Column:
+    name, name_words = cells.name, _name_words(cells.name)
+    known = values.cast(pl.Float64).to_numpy()
+    known = known[~np.isnan(known)]
+    is_whole = bool((known == np.floor(known)).all())
+    if is_whole and _is_named_id(name):
+        return Column(name, "id")
     if not len(known):
         return Column(name, "number")
-    low, high = known.to_numpy().min(), known.to_numpy().max()
-    if "date" in name_words and low > 10_000 and high < 80_000:
+    low, high = known.min(), known.max()
+    if "date" in name_words and (10_000 < low <= high < 80_000 or are_compact_dates(cells, pl.Series(known))):
         return Column(name, "date")
-    if not (known == known.floor()).all():
+    if not is_whole or name in ("x", "y", "z"):
         return Column(name, "number")
-    distinct = known.n_unique()
-    counts_rows = distinct == len(known) >= 20 and high - low < 1.2 * distinct and name not in ("x", "y", "z")
-    same_length = len(f"{low:.0f}") == len(f"{high:.0f}")
-    long_code = may_be_code and distinct == len(known) >= 20 and low >= 1e11 and same_length
-    named_code = name_words[-1] in _CODE_WORDS and (distinct > 2 * FEW_LEVELS or distinct == len(known))
-    if counts_rows or long_code or named_code:
-        return Column(name, "id")
+    is_code = name_words[-1] in _CODE_WORDS
+    is_long = low >= 1e11 and high < 2**53 and len(f"{low:.0f}") == len(f"{high:.0f}")
+    # Years and ages can come one to a row too.
+    is_measure = 1500 <= low <= high <= 2200 or 2 <= low <= high <= 120 or name_words[-1] in _MEASURE_WORDS
+    may_count = 0.95 * len(known) < high - low + 1 <= 1.2 * len(known) and (is_code or not is_measure)
+    if is_code or is_long or may_count:
+        distinct = len(np.unique(known))
+        if distinct == len(known) >= 20 or (is_code and (distinct > 2 * FEW_LEVELS or distinct == len(known))):
+            return Column(name, "id")
     return Column(name, "category" if name_words[-1] in ("code", "zip", "zipcode", "postcode") else "number")
 
 
-def _guess_text(series: pl.Series, decimal: str | None, missing: tuple[str, ...]) -> Column:
-    name = series.name
-    text = parsers.words(series, missing)
-    filled = text.drop_nulls()
-    distinct = filled.unique().sort()
-    if not len(distinct):
-        return Column(name, "category")
-    probe = distinct.gather_every(1 + len(distinct) // _PROBE)
-    if series.dtype != pl.Categorical and (measured := _guess_measure(text, probe, decimal)):
-        return measured
-    if _share(probe.str.contains(r"^\[[-+\d\s.,e]+\]$") & probe.str.contains(".", literal=True)) >= parsers.MOSTLY:
-        return Column(name, "vector", spelling="," if "," in probe[0] else " ")
-    if not set(_name_words(name)) & _LABEL_WORDS and (separator := tag_separator(probe)):
-        return Column(name, "tags", spelling=separator)
-    for scale in _SCALES:
-        if len(distinct) >= 3 and distinct.is_in(scale).all():
-            return Column(name, "ordered", levels=tuple(scale))
-    repeats = len(distinct) <= len(filled) / 2
-    length = probe.str.count_matches(r"\S*\p{L}{2}\S*") + probe.str.count_matches(r"[\p{Han}\p{Hiragana}\p{Thai}]") / 2
+def _guess_text(cells: Cells) -> Column:
+    name, distinct, probe, filled = cells.name, cells.distinct, cells.probe, cells.words.count()
+    if not filled:
+        return Column(name, "number")  # as an empty typed column is
+    if probe[0].startswith(("{", "[")) and share(probe.filter(probe != "[]").str.contains(_NESTED)) >= MOSTLY:
+        return Column(name, "other", "nested values")
     name_words = {word.removesuffix("s") for word in _name_words(name)} | set(_name_words(name))
-    fewest = 1.5 if name_words & _TEXT_WORDS else math.inf if name_words & _LABEL_WORDS else 4
-    if length.to_numpy().mean() >= fewest and (len(distinct) > 2 * FEW_LEVELS or not repeats):
-        return Column(name, "text")
-    return Column(name, "category" if repeats or len(distinct) < min(FEW_LEVELS, len(filled)) else "id")
+    if (not set(_name_words(name)) & _LABEL_WORDS or probe[0].startswith("[")) and (separator := tag_separator(probe)):
+        return Column(name, "tags", spelling=separator)
+    if 3 <= len(distinct) <= FEW_LEVELS:
+        found = set(distinct)
+        if scale := next((scale for scale in _SCALES if found.issubset(scale)), None):
+            return Column(name, "ordered", levels=tuple(scale))
+    repeats = len(distinct) <= filled / 2
+    if len(distinct) > 2 * FEW_LEVELS or not repeats:
+        fewest = 1.5 if name_words & _TEXT_WORDS else math.inf if name_words & _LABEL_WORDS else 4
+        if _word_count(probe) >= fewest:
+            return Column(name, "text")
+    return Column(name, "category" if repeats or len(distinct) < min(FEW_LEVELS, filled) else "id")
 
 
-def _guess_measure(text: pl.Series, probe: pl.Series, decimal: str | None) -> Column | None:
-    """A column of numbers or dates, if most cells that hold digits are."""
-    with_digits = probe.filter(probe.str.contains(r"\d") & ~probe.str.starts_with("#"))
-    if not len(with_digits) or _share(text.drop_nulls().str.contains(r"\d")) < 0.5:
-        return None
-    if _share(with_digits.str.contains(r"^\d+$")) >= parsers.MOSTLY and with_digits.str.contains(_CODE).any():
-        return None
-    needed = 1.0 if len(probe) <= FEW_LEVELS else parsers.MOSTLY  # 0, 1, 2 and "3+" are categories
-    if _share(parsers.numbers(with_digits, decimal or ".").is_not_null()) >= needed:
-        return _guess_numbers(parsers.numbers(text, decimal or "."))
-    if _share(parsers.days(with_digits, "dmy")[0].is_not_null()) >= needed:
-        return Column(text.name, "date")
-    return None
+def _word_count(probe: pl.Series) -> float:
+    """On average. Two characters count as a word in scripts without spaces."""
+    spaced = probe.str.count_matches(r"\S*\p{L}{2}\S*")
+    return float((spaced + probe.str.count_matches(r"[\p{Han}\p{Hiragana}\p{Thai}]") / 2).to_numpy().mean())
 
 
-def tag_separator(distinct: pl.Series) -> str | None:
-    """What separates the items, if these cells are lists of short items that recur in other company."""
-    for separator in "|;,":
-        bracketed = _share(distinct.str.contains(r"^\[.*\]$")) >= parsers.MOSTLY and separator == ","
-        if not bracketed and _share(distinct.str.contains(separator, literal=True)) < 0.3:
-            continue
-        lists = parsers.items(distinct, separator)
-        tags = lists.explode().drop_nulls()
-        short = len(tags) and tags.str.count_matches(" ").to_numpy().mean() < 2
-        # "Smith, John" and "Paris, France" recur too, but never change places.
-        free = (
-            separator != ","
-            or lists.list.len().n_unique() > 1
-            or lists.list.first().is_in(lists.list.last().implode()).any()
-        )
-        if bracketed or (short and free and tags.n_unique() <= 0.6 * len(tags)):
-            return separator
-    return None
-
-
-def _share(flags: pl.Series) -> float:
-    return int(flags.sum()) / max(1, len(flags))
+def could_be_text(cells: Cells, column: Column) -> bool:
+    """Whether an id or a category is names, addresses or titles, which are text when the table has nothing else."""
+    if not cells.is_text or column.kind not in ("id", "category") or _is_named_id(cells.name):
+        return False
+    if column.kind == "category" and cells.name != "text":
+        is_named = {word.removesuffix("s") for word in _name_words(cells.name)} & {
+            *_LABEL_WORDS,
+            *_TEXT_WORDS,
+            "addres",
+        }
+        return len(cells.distinct) > 2 * FEW_LEVELS and (bool(is_named) or _word_count(cells.probe) >= 1.5)
+    return share(cells.probe.str.contains(r"\p{L}{2}")) >= 0.5

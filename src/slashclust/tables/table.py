@@ -12,12 +12,16 @@ import polars as pl
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
-from slashclust.tables import parsers
+from slashclust.tables.cells import Cells, TableCells
 from slashclust.tables.coordinates.model import fit_coordinates
-from slashclust.tables.frames import as_polars, find_columns, pick
-from slashclust.tables.kinds import families, guess, tag_separator
-from slashclust.tables.model import ColumnModel, column_values
-from slashclust.tables.values import KINDS, Column, plain_numbers, table_decimal_mark
+from slashclust.tables.frames import as_polars, find_columns
+from slashclust.tables.kinds import could_be_text, families, guess
+from slashclust.tables.levels import given_levels
+from slashclust.tables.model import ColumnModel
+from slashclust.tables.notes import about_one_table
+from slashclust.tables.parsers import words
+from slashclust.tables.spelling import Spellings
+from slashclust.tables.values import KINDS, VERBATIM, Column, read_values
 
 EMBEDDING_LENGTH = 16  # a vector this long describes the whole row
 _OUR_OUTPUT = re.compile(r"cluster(_probability|_outlier_score|_name|_x|_y|_layer_\d+)?(_previous(_\d+)?)?")
@@ -30,7 +34,7 @@ class Table:
 
     Parameters
     ----------
-    data : pandas or Polars data frame or series
+    data : pandas or Polars data frame or series, or a list of documents
     use : list of str, optional
         The only columns to use.
     ignore : list of str, optional
@@ -63,6 +67,8 @@ class Table:
         The data as given.
     values : polars.DataFrame
         The cells as they were understood, for the columns that were read.
+    notes : list of str
+        What reading had to guess, merge or count as missing, each with the rows that it touches.
     """
 
     def __init__(
@@ -86,36 +92,29 @@ class Table:
         self.frame = as_polars(data)
         if self.frame.is_empty():
             raise InputError(f"the table has no {'rows' if self.frame.width else 'columns'}")
-        kinds, orders, weights = (self._by_column(given or {}) for given in (kinds, orders, weights))
+        names = self.frame.columns
+        kinds, orders, weights = (_by_column(given or {}, names) for given in (kinds, orders, weights))
         _check_wishes(kinds, weights, decimal, date_order)
         gaps = tuple(map(str, _listed(missing)))
-        use, ignore = (find_columns(_listed(names), self.frame.columns) for names in (use, ignore))
+        use, ignore = (find_columns(_listed(given), names) for given in (use, ignore))
         asked = {*use, *kinds, *orders, *weights}
-        excluded = {
-            name: "an earlier result"
-            for name in self.frame.columns
-            if _OUR_OUTPUT.fullmatch(name) and name not in asked
-        }
-        excluded |= dict.fromkeys(set(self.frame.columns) - set(use) if use else (), "not chosen")
+        excluded = {name: "an earlier result" for name in names if _OUR_OUTPUT.fullmatch(name) and name not in asked}
+        excluded |= dict.fromkeys(set(names) - set(use) if use else (), "not chosen")
         excluded |= dict.fromkeys([*ignore, *(name for name in weights if not weights[name])], "as asked")
 
-        frame = pick(self.frame, (name for name in self.frame.columns if name not in excluded))
-        decimal = decimal or table_decimal_mark(frame) or _likely_decimal
-        plain = plain_numbers(frame, decimal)
-        columns = _settle_kinds(frame, plain, kinds, orders, asked, decimal, date_order, gaps)
-        read = [
-            column_values(frame[c.name], plain, c, gaps, bool(embed) and c.kind == "text")
-            for c in columns
-            if not c.left_out
-        ]
+        spellings = Spellings(TableCells(self.frame, gaps), decimal, date_order, _likely_decimal)
+        with about_one_table() as self.notes:
+            columns = _settle_kinds([name for name in names if name not in excluded], spellings, kinds, orders, asked)
+            columns = [replace(c, spelling=VERBATIM) if embed and c.kind == "text" else c for c in columns]
+            columns = spellings.for_fit(columns)
+            read = [read_values(spellings.table[c.name], c, fitting=True) for c in columns if not c.left_out]
         self.values = pl.DataFrame([values for _, values in read])
-        settled = {c.name: c for c in [*columns, *_choose_features([c for c, _ in read], self.values, asked, embed)]}
-        columns = [settled.get(name) or Column(name, "other", excluded[name]) for name in self.frame.columns]
-        if all(column.left_out for column in columns):
+        settled = {c.name: c for c in [*columns, *_choose_features(read, asked, embed)]}
+        columns = [settled.get(name) or Column(name, "other", excluded[name]) for name in names]
+        if not (features := [column for column in columns if not column.left_out]):
             reasons = "; ".join(f"{column.name!r}: {column.left_out}" for column in columns[:6])
             raise InputError(f"no column is left to cluster on ({reasons}); name one with --use or --kind")
         with using_threads(None):
-            features = [column for column in columns if not column.left_out]
             coordinates, self.matrix = fit_coordinates(features, self.values, weights, embed, scale, topics)
         self.model = ColumnModel(tuple(columns), coordinates, gaps)
 
@@ -130,8 +129,9 @@ class Table:
             rows, {"name": pl.String, "kind": pl.String, "read_as": pl.String, "missing": pl.Int64}, orient="row"
         )
 
-    def _by_column(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(zip(find_columns(given, self.frame.columns), given.values(), strict=True))
+
+def _by_column(given: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
+    return dict(zip(find_columns(given, names), given.values(), strict=True))
 
 
 def _listed(given: Iterable[str]) -> list[str]:
@@ -154,64 +154,65 @@ def _check_wishes(
 
 
 def _settle_kinds(
-    frame: pl.DataFrame,
-    plain: Mapping[str, pl.Series],
+    names: list[str],
+    spellings: Spellings,
     kinds: Mapping[str, str],
     orders: Mapping[str, Sequence[str]],
     asked: set[str],
-    decimal: str | None,
-    date_order: str | None,
-    missing: tuple[str, ...],
 ) -> list[Column]:
-    numeric = [series.name for series in frame if series.dtype.is_numeric() or series.name in plain]
+    table = spellings.table
+    numbered = (name for family in families(names) for name in family)
+    numeric = [name for name in numbered if table[name].dtype.is_numeric() or table[name].plain]
     in_family = {name for family in families(numeric) for name in family}
     columns = []
-    for series in frame:
-        name = series.name
-        column = Column(name, "number") if name in in_family else guess(series, plain.get(name), decimal, missing)
+    for name in names:
+        cells = table[name]
+        column = Column(name, "number") if name in in_family else guess(cells, spellings)
         if name in orders:
-            levels = parsers.words(pl.Series([str(level) for level in orders[name]], dtype=pl.String))
-            column = Column(name, "ordered", levels=tuple(levels.drop_nulls().unique(maintain_order=True)))
+            levels = words(pl.Series([str(level) for level in orders[name]], dtype=pl.String), cased=True)
+            column = Column(name, "ordered", levels=given_levels(levels))
         elif kinds.get(name, column.kind) != column.kind:
-            column = _as_told(series, kinds[name])
-        elif column.kind == "id" and name not in kinds and (name in asked or frame.width == 1):
-            column = Column(name, "number" if name in numeric else "text")
-        spelling = {"number": decimal, "date": date_order, "day-of-year": date_order}.get(column.kind, column.spelling)
-        columns.append(replace(column, spelling=spelling, left_out="an id" if column.kind == "id" else column.left_out))
-    if all(column.left_out for column in columns):  # then short phrases, such as names, are what there is to cluster
-        phrases = [
-            c
-            for c in columns
-            if c.name not in kinds and frame[c.name].dtype == pl.String and frame[c.name].str.contains(r"\w \w").any()
-        ]
-        return [Column(column.name, "text") if column in phrases else column for column in columns]
+            column = _as_told(cells, kinds[name])
+        elif column.kind == "id" and name not in kinds and (name in asked or len(names) == 1):
+            column = Column(name, "number" if cells.dtype.is_numeric() or cells.plain else "text")
+        columns.append(replace(column, left_out="an id") if column.kind == "id" else column)
+    phrases = {
+        c.name for c in columns if c.name not in kinds and c.kind != "number" and could_be_text(table[c.name], c)
+    }
+    if phrases and all(c.left_out or c.name in phrases or _is_flat(table[c.name]) for c in columns):
+        return [Column(column.name, "text") if column.name in phrases else column for column in columns]
     return columns
 
 
-def _as_told(series: pl.Series, kind: str) -> Column:
+def _is_flat(cells: Cells) -> bool:
+    """Whether every row has the same cell."""
+    return not cells.dtype.is_nested() and all(part.n_unique() == 1 for part in (cells.series.head(100), cells.series))
+
+
+def _as_told(cells: Cells, kind: str) -> Column:
     if kind == "ordered":
-        raise InputError(f'give the levels of the ordered column with --order "{series.name}=low,middle,high"')
-    if kind == "tags" and series.dtype == pl.String:
-        distinct = parsers.words(series).drop_nulls().unique()
-        present = next((mark for mark in "|;," if distinct.str.contains(mark, literal=True).any()), " ")
-        return Column(series.name, kind, spelling=tag_separator(distinct) or present)
-    return Column(series.name, kind)
+        raise InputError(f'give the levels of the ordered column with --order "{cells.name}=low,middle,high"')
+    if kind == "tags" and cells.is_text and not cells.distinct.str.contains(r"[|;,\[]").any():
+        return Column(cells.name, kind, spelling=" ")
+    return Column(cells.name, kind)
 
 
-def _choose_features(columns: list[Column], values: pl.DataFrame, asked: set[str], embed: str | None) -> list[Column]:
+def _choose_features(read: list[tuple[Column, pl.Series]], asked: set[str], embed: str | None) -> list[Column]:
     """Leave out the columns that say nothing, and those beside an embedding, which stands for the whole row."""
+    columns = [column for column, _ in read]
     if embed and not any(column.kind == "text" for column in columns):
         raise InputError('--embed needs a column of text; name one with --kind "COLUMN=text"')
-    reasons = {c.name: reason for c in columns if (reason := _says_nothing(values[c.name], c.kind))}
+    reasons = {c.name: reason for c, values in read if (reason := _says_nothing(values, c.kind))}
     if len(reasons) == len(columns):  # all rows are equal, which is one cluster
         reasons = {name: reason for name, reason in reasons.items() if reason == "empty"}
     embeddings = {
         column.name
-        for column in columns
-        if (column.kind == "text" and embed) or getattr(values[column.name].dtype, "size", 0) >= EMBEDDING_LENGTH
+        for column, values in read
+        if (column.kind == "text" and embed) or getattr(values.dtype, "size", 0) >= EMBEDDING_LENGTH
     }
     if embeddings:
-        reasons |= {c.name: "the embedding is used" for c in columns if c.name not in embeddings | asked | set(reasons)}
+        staying = embeddings | asked | set(reasons)
+        reasons |= {c.name: "the embedding is used" for c in columns if c.name not in staying}
     # Constant pixels stay, so that the matrix is the array that the columns hold.
     kept = {name for family in families([c.name for c in columns if c.kind == "number"]) for name in family}
     return [

@@ -1,9 +1,9 @@
-"""Files that hold coordinates as an array: .npy, .npz and .h5ad."""
+"""Files that hold coordinates as an array: .npy and .npz."""
 
 import io
-import warnings
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from slashclust.core.errors import InputError
-from slashclust.core.extras import require
 from slashclust.tables.files.source import ReadOptions, Source
-from slashclust.tables.frames import as_polars
+from slashclust.tables.files.unpacking import check_memory, check_unpacked_size, declared_size
+from slashclust.tables.frames import distinct_names, from_array
+from slashclust.tables.notes import listed
 
 _SPARSE_PARTS = {"data", "indices", "indptr", "row", "col", "coords", "offsets", "shape", "format", "_is_array"}
-_EMBEDDINGS = ("X_pca", "X_scVI", "X_emb")
 
 
 def read_numpy(file: Path | bytes, options: ReadOptions) -> Source:
@@ -26,6 +26,8 @@ def read_numpy(file: Path | bytes, options: ReadOptions) -> Source:
         if isinstance(loaded, np.ndarray):
             return _array_source(loaded, {})
         with loaded:
+            check_unpacked_size(size := declared_size(loaded.zip), None)
+            check_memory(size)
             arrays = {name: _member(loaded, name) for name in loaded}
         if options.array is None and {"data", "shape"} <= set(arrays) and {"indptr", "format"} & set(arrays):
             matrix = _sparse(file, arrays)
@@ -39,6 +41,14 @@ def read_numpy(file: Path | bytes, options: ReadOptions) -> Source:
             else error
         )
         raise InputError(f"this is not an array that can be read ({cause})") from None
+    shapes = {array.shape for array in arrays.values()}
+    if (
+        options.array is None
+        and "X" not in arrays
+        and len(arrays) > 1 == len(shapes)
+        and len(shape := shapes.pop()) == 1
+    ):
+        return _beside(None, shape[0], arrays)  # a table, as we write one
     return _array_source(arrays.pop(_choose_array(arrays, options.array)), arrays)
 
 
@@ -68,7 +78,7 @@ def _choose_array(arrays: dict[str, np.ndarray], wanted: str | None) -> str:
 
 def _array_source(array: Any, others: dict[str, np.ndarray]) -> Source:
     if array.dtype.names:
-        return Source(pl.from_numpy(np.array(array)))
+        return Source(pl.DataFrame([_column(name, np.array(array[name])) for name in array.dtype.names]))
     if array.dtype.kind == "U" and array.ndim == 1:
         return Source(pl.DataFrame({"text": np.array(array)}))
     if array.ndim == 0 or 0 in array.shape or array.dtype.kind not in "biuf":
@@ -76,29 +86,21 @@ def _array_source(array: Any, others: dict[str, np.ndarray]) -> Source:
             f"the array must have rows and columns of numbers, but has shape {array.shape} and type {array.dtype}"
         )
     rows = array.shape[0]
-    columns = {name: other for name, other in others.items() if other.shape == (rows,) and other.dtype.kind in "biufU"}
     is_image = array.ndim == 3 or (array.ndim == 4 and array.shape[3] in (1, 3))
     matrix = array if array.ndim == 2 else array.reshape(rows, -1)
-    return Source(pl.DataFrame(columns), matrix, image_shape=array.shape[1:] if is_image else None)
+    return replace(_beside(matrix, rows, others), image_shape=array.shape[1:] if is_image else None)
 
 
-def read_h5ad(file: Path | bytes, options: ReadOptions) -> Source:
-    """Cells from an AnnData file: their principal components if it has them, with `obs` as the table."""
-    anndata = require("anndata", "h5ad", "an .h5ad file")
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about files from older versions
-            cells = anndata.read_h5ad(io.BytesIO(file) if isinstance(file, bytes) else file)
-    except (OSError, KeyError, TypeError, ValueError) as error:
-        raise InputError(f"this is not an AnnData file that can be read ({error})") from None
-    matrices = {**cells.layers, **cells.obsm, **({} if cells.X is None else {"X": cells.X})}
-    name = options.array or next((name for name in _EMBEDDINGS if name in matrices), "X")
-    if name not in matrices:
-        raise InputError(
-            f"name the matrix to cluster with --array; the file holds {', '.join(map(repr, matrices)) or 'none'}"
-        )
-    matrix, note = matrices[name], f"clustering {name} (see --array)"
-    if options.array is None and name == "X" and cells.n_vars > 500:
-        note = "clustering X as it is; genes cluster better after normalising and scanpy.pp.pca (see --array)"
-    index = cells.obs.index.name if cells.obs.index.name not in (None, *cells.obs.columns) else "obs_names"
-    frame = as_polars(cells.obs.reset_index(names=index, allow_duplicates=True))
-    return Source(frame, matrix if hasattr(matrix, "nnz") else np.asarray(matrix), notes=[note], annotated=cells)
+def _beside(matrix: Any, rows: int, arrays: dict[str, np.ndarray]) -> Source:
+    """The matrix, and as columns the arrays that have one value a row."""
+    fitting = [name for name, array in arrays.items() if array.shape == (rows,) and array.dtype.kind in "biufUSmM"]
+    columns = [_column(name, arrays[key]) for key, name in zip(fitting, distinct_names(fitting), strict=True)]
+    unread = sorted(set(arrays) - set(fitting))
+    notes = [f"not read, for lack of one plain value a row: {listed(unread, 12)} (see --array)"] if unread else []
+    return Source(pl.DataFrame(columns), matrix, notes)
+
+
+def _column(name: str, values: np.ndarray) -> pl.Series:
+    return from_array(
+        name, np.strings.decode(values, errors="backslashreplace") if values.dtype.kind == "S" else values
+    )

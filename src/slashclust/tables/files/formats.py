@@ -20,6 +20,8 @@ FORMATS = {
     ".npy": "npy",
     ".npz": "npz",
     ".h5ad": "h5ad",
+    ".h5": "h5",
+    ".mtx": "mtx",
     **dict.fromkeys((".xlsm", ".xlsb", ".xls", ".ods"), "sheet"),
     **dict.fromkeys((".sqlite", ".sqlite3", ".db", ".duckdb", ".ddb"), "database"),
 }

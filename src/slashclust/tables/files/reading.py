@@ -1,10 +1,7 @@
 """Choosing the reader for an input."""
 
 import io
-import lzma
 import sys
-import zipfile
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,12 +9,16 @@ import polars as pl
 
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
-from slashclust.tables.files.arrays import read_h5ad, read_numpy
+from slashclust.tables.files.annotated import is_annotated_store, read_anndata, stored_coordinates
+from slashclust.tables.files.arrays import read_numpy
 from slashclust.tables.files.databases import read_database
-from slashclust.tables.files.formats import COMPRESSORS, format_of
+from slashclust.tables.files.formats import format_of
+from slashclust.tables.files.genomics import matrix_file, read_10x_h5, read_matrix_market
+from slashclust.tables.files.parquet import read_parquet
 from slashclust.tables.files.sheets import read_sheet
 from slashclust.tables.files.source import ReadOptions, Source
 from slashclust.tables.files.text import read_delimited, read_json, read_lines
+from slashclust.tables.files.unpacking import unpack
 
 Reader = Callable[[Path | bytes, ReadOptions], Source]
 
@@ -26,18 +27,16 @@ def _whole(reader: Callable[[bytes, ReadOptions], Source]) -> Reader:
     return lambda file, options: reader(file if isinstance(file, bytes) else file.read_bytes(), options)
 
 
-def _read_parquet(file: Path | bytes, options: ReadOptions) -> Source:
-    return Source(pl.read_parquet(file, glob=False))
-
-
 READERS: dict[str, Reader] = {
     **dict.fromkeys(("csv", "tsv"), _whole(read_delimited)),
     "text": _whole(read_lines),
     **dict.fromkeys(("jsonl", "json"), _whole(read_json)),
-    "parquet": _read_parquet,
+    "parquet": read_parquet,
     **dict.fromkeys(("xlsx", "sheet"), _whole(read_sheet)),
     **dict.fromkeys(("npy", "npz"), read_numpy),
-    "h5ad": read_h5ad,
+    "h5ad": read_anndata,
+    **dict.fromkeys(("mtx", "10x"), read_matrix_market),
+    "h5": read_10x_h5,
     "database": read_database,
 }
 # For standard input and names that say nothing.
@@ -46,6 +45,7 @@ _SIGNATURES = {
     b"\x93NUMPY": "npy",
     b"PK\x03\x04": "sheet",
     b"SQLite format": "database",
+    b"%%MatrixMarket": "mtx",
     b"{": "json",
     b"[{": "json",
 }
@@ -53,6 +53,11 @@ _SIGNATURES = {
 
 def display_name(path: Path) -> str:
     return "standard input" if str(path) == "-" else str(path)
+
+
+def is_cell_folder(path: Path, array: str | None = None) -> bool:
+    """Whether a folder is one for `read`: 10x Genomics' counts, or an AnnData store that Dask cannot work through."""
+    return bool(matrix_file(path)) or (is_annotated_store(path) and not stored_coordinates(path, array))
 
 
 def read(path: Path, options: ReadOptions) -> Source:
@@ -79,27 +84,17 @@ def _open(path: Path) -> tuple[Path | bytes, str | None]:
         if sys.stdin.isatty():
             raise InputError("nothing is piped in")
         file: Path | bytes = sys.stdin.buffer.read()
+    elif matrix_file(path) or is_annotated_store(path):
+        return path, "10x" if matrix_file(path) else "h5ad"
     else:
-        file = path if path.is_file() and not compression else path.read_bytes()
-    if isinstance(file, bytes):
-        try:
-            if compression == ".zip":
-                file, form = _only_member(file)
-            elif compression or file.startswith(b"\x1f\x8b"):
-                file = COMPRESSORS[compression or ".gz"].decompress(file)
-        except (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-            raise InputError(f"cannot unpack it: {error}") from None
+        # A matrix has its genes in files beside it.
+        file = path if path.is_file() and (not compression or form == "mtx") else path.read_bytes()
+    if isinstance(file, bytes) and (compression or file.startswith(b"\x1f\x8b")):
+        file, inner_name = unpack(file, compression or ".gz")
+        form = format_of(inner_name)[0] if inner_name else form
     if not (len(file) if isinstance(file, bytes) else file.stat().st_size):
         raise InputError("the file is empty")
     return file, form
-
-
-def _only_member(data: bytes) -> tuple[bytes, str | None]:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-        if len(names) != 1:
-            raise InputError(f"it must hold one file, not {len(names)}")
-        return archive.read(names[0]), format_of(Path(names[0]))[0]
 
 
 def _format_from_start(file: Path | bytes) -> str:

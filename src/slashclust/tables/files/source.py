@@ -1,8 +1,9 @@
 """What every reader takes and gives."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 
@@ -32,6 +33,20 @@ class Source:
     image_shape: tuple[int, ...] | None = None
     records: list[dict[str, Any]] | None = None  # of a JSON file, which need not share their keys or types
     annotated: Any = None  # the AnnData of an .h5ad file
+    genes: list[str] | None = None  # the names of the matrix's columns, if it is cells by genes
+    metric: str = "auto"  # that the file says its matrix is meant for
 
     def __len__(self) -> int:
         return len(self.frame) if self.matrix is None else self.matrix.shape[0]
+
+    def take(self, kept: np.ndarray) -> Source:
+        """The rows for which `kept` is true."""
+        rows = np.flatnonzero(kept)
+        matrix = self.matrix.tocsr() if hasattr(self.matrix, "tocsr") else self.matrix
+        return replace(
+            self,
+            frame=self.frame[rows] if self.frame.width else self.frame,
+            matrix=None if matrix is None else matrix[rows],
+            records=self.records and [self.records[row] for row in rows],
+            annotated=None if self.annotated is None else self.annotated[rows].copy(),
+        )

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,14 +16,18 @@ import webencodings
 from slashclust.core.errors import InputError
 from slashclust.tables.files import grid
 from slashclust.tables.files.source import ReadOptions, Source
-from slashclust.tables.frames import from_cells
+from slashclust.tables.files.unpacking import check_memory
+from slashclust.tables.frames import distinct_names, from_cells
+from slashclust.tables.notes import counted
 
 _SEPARATORS = "\t;|, "  # of two that fit equally well, the first is likelier: commas also stand in numbers and prose
+_CELL_BYTES = 16  # in Polars, at the least
 _BATCH = 1_000_000  # cells
 
 
 def decode(data: bytes, encoding: str | None) -> str:
     """Bytes as text. A byte-order mark overrides the encoding."""
+    check_memory(2 * len(data))
     try:
         return webencodings.decode(data, encoding or "utf-8", errors="strict")[0]
     except LookupError:
@@ -44,13 +49,30 @@ def read_lines(data: bytes, options: ReadOptions) -> Source:
     """A table if the text is one, and otherwise one row for each line."""
     text = decode(data, options.encoding)
     separator = _separator(text, options)
-    head = [row for row in _head(text, separator, grid.HEAD) if row]
-    widths = Counter(map(len, head))
-    regular = widths and max(widths.values()) >= 0.9 * len(head) and widths.most_common(1)[0][0] > 1
-    if options.separator or regular or all(grid.is_number(row[0]) for row in head[1:]):
+    if options.separator or _is_table(text, separator):
         return _table(text, separator, options)
-    lines = [line.rstrip("\n") for line in io.StringIO(text, newline=None) if line.strip()]
-    return Source(pl.DataFrame({"text": lines}), notes=["each line is one row"])
+    lines = [line.rstrip("\n") for line in io.StringIO(text.rstrip("\r\n"), newline=None)]
+    documents = [line for line in lines if line.strip()]
+    notes = [f"skipped {counted(len(lines) - len(documents), 'empty line')}"] * (len(documents) < len(lines))
+    return Source(pl.DataFrame({"text": documents}), notes=["each line is one row (see --separator)", *notes])
+
+
+def _is_table(text: str, separator: str) -> bool:
+    """Whether lines have like numbers of cells, with separators that are not just the punctuation of prose."""
+    head = [row for row in _head(text, separator, grid.HEAD) if row]
+    if len(head) > 1 and all(grid.is_number(row[0]) for row in head[1:]):
+        return True
+    width, count = Counter(map(len, head)).most_common(1)[0] if head else (0, 0)
+    if width < 2 or count < 0.9 * len(head):
+        return False
+    body = [row for row in head[1:] if len(row) == width]
+    if separator not in ",;" or any(
+        2 * sum(map(grid.is_number, column)) > len(body) for column in zip(*body, strict=True)
+    ):
+        return True
+    lines = [line for line in _start(text, grid.HEAD).splitlines()[: grid.HEAD] if line.strip()]
+    bare = re.compile(rf"{separator}(?! |(?<=\d,)\d{{3}}\b)")  # neither before a space nor in 5,000
+    return 2 * sum(bool(bare.search(line)) for line in lines) > len(lines)
 
 
 def _rows(text: str, separator: str) -> Any:
@@ -79,7 +101,8 @@ def _separator(text: str, options: ReadOptions) -> str:
     def fit(separator: str) -> float:
         rows = [row for row in _head(text, separator, 40) if row]
         widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths or (separator == " " and not all(grid.is_number(cell) for cell in rows[-1][1:] if cell)):
+        last = [cell for row in rows[-1:] for cell in row[1:] if cell]
+        if not widths or (separator == " " and not (last and all(map(grid.is_number, last)))):
             return 0
         share = max(widths.values()) / len(rows)
         return share if share >= 0.5 or separator == "," else 0
@@ -99,11 +122,12 @@ def _table(text: str, separator: str, options: ReadOptions) -> Source:
     for _ in range(layout.first_row):
         next(above)
     offset = sum(map(len, islice(io.StringIO(start, newline=""), above.line_num)))
-    body, width = text[offset:], len(layout.names)
+    body, width = text[offset:].rstrip("\r\n") + "\n", len(layout.names)
+    check_memory(len(body) + _CELL_BYTES * min(body.count("\n") * width, body.count("\n") + body.count(separator)))
     cells = None if above.dialect.skipinitialspace else _regular_body(body, separator, width)
     if cells is None:
         cells = pl.concat(_any_body(_rows(body, separator), layout.names, above.line_num))
-    frame, notes = grid.tidy(cells, layout)
+    frame, notes, _ = grid.tidy(cells, layout)
     return Source(frame, notes=notes, untyped=frozenset(frame.columns), decimal={",": ".", ";": ","}.get(separator))
 
 
@@ -147,14 +171,19 @@ def _any_body(reader: Any, names: list[str], lines_above: int) -> Iterator[pl.Da
 def read_json(data: bytes, options: ReadOptions) -> Source:
     """One object a line, or one array of objects."""
     text = decode(data, options.encoding).strip()
+    check_memory(2 * len(text))
     records = _json_records(text)
     records = [
         record if isinstance(record, dict) else {"text" if isinstance(record, str) else "values": record}
         for record in records
     ]
     names = dict.fromkeys(name for record in records for name in record)
+    check_memory(8 * len(names) * len(records))
     try:
-        columns = [from_cells(name, [record.get(name) for record in records]) for name in names]
+        columns = [
+            from_cells(name, [record.get(key) for record in records])
+            for key, name in zip(names, distinct_names(names), strict=True)
+        ]
     except (TypeError, OverflowError, UnicodeError) as error:
         raise InputError(f"the records do not form a table: {error}") from None
     return Source(pl.DataFrame(columns), records=records)

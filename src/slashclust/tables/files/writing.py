@@ -4,22 +4,31 @@ import io
 import json
 import os
 import sys
-from collections.abc import Mapping, Sequence
+import zipfile
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 import polars as pl
 
+from slashclust.core import memory
 from slashclust.core.atomic import replacing
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
+from slashclust.tables.dtypes import flattened, for_json, unwrapped
 from slashclust.tables.files import workbook
 from slashclust.tables.files.formats import COMPRESSORS, format_of
+from slashclust.tables.files.retyping import numbers_in_text, with_numbers
 from slashclust.tables.files.source import Source
 from slashclust.tables.frames import distinct_names
+from slashclust.tables.parsers import cell_error
+from slashclust.tables.values import Column
 
-_TEXT_FORMATS = ("csv", "tsv", "text", "jsonl", "json")
+type Results = Mapping[str, np.ndarray | pl.Series]
+
+_JSON_FORMATS = ("jsonl", "json")
+_TEXT_FORMATS = ("csv", "tsv", "text", *_JSON_FORMATS)
 _BINARY_FORMATS = ("parquet", "xlsx", "npy", "npz", "h5ad")
 
 
@@ -37,57 +46,88 @@ def check_destination(path: Path, input_path: Path) -> None:
 
 
 def check_output(path: Path, source: Source, result_count: int) -> str:
-    """The format to write, if it can hold these rows."""
+    """The format to write. Whatever it cannot hold is refused here, before the fit."""
+    form = _output_format(path)
+    try:
+        if form == "h5ad" and source.annotated is None:
+            raise InputError("only an AnnData input can be written as .h5ad")
+        if form == "npy" and result_count > 1:
+            raise InputError(".npy holds the labels alone; write .npz for the other results")
+        if form == "xlsx":
+            workbook.check_fits(source.frame, len(source), result_count)
+        elif form == "npz":
+            _check_npz(source.frame)
+        elif form in _TEXT_FORMATS and not (form in _JSON_FORMATS and source.records):
+            for column in source.frame:
+                _check_text(column, form)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return form
+
+
+def _output_format(path: Path) -> str:
     form, compression = format_of(path)
     form = form or ("" if path.suffix else "csv")
     if compression == ".zip" or form not in (_TEXT_FORMATS if compression else _TEXT_FORMATS + _BINARY_FORMATS):
         endings = ".csv, .tsv, .jsonl or .json (each also with .gz, .bz2 or .xz), .parquet, .xlsx, .npy, .npz or .h5ad"
         raise InputError(f"{path}: the output's name must end in {endings}")
-    if form == "xlsx":
-        workbook.check_fits(source.frame, len(source), result_count)
-    if form == "h5ad" and source.annotated is None:
-        raise InputError(f"{path}: only an .h5ad input can be written as .h5ad")
-    if form == "npy" and result_count > 1:
-        raise InputError(f"{path}: .npy holds the labels alone; write .npz for the other results")
     return form
 
 
-def with_results(frame: pl.DataFrame, results: Mapping[str, np.ndarray]) -> pl.DataFrame:
+def _check_text(column: pl.Series, form: str) -> None:
+    for_json(column.head(1))
+    if form in _JSON_FORMATS and column.dtype.is_float() and column.is_infinite().any():
+        raise cell_error(column, column.is_infinite(), "cannot be written as JSON; write .csv or .parquet")
+
+
+def _check_npz(frame: pl.DataFrame) -> None:
+    for column in frame:
+        if not column.dtype.is_numeric() and not _is_matrix(column):
+            text = flattened(column).cast(pl.String)
+            if (padded := text.str.ends_with("\0")).any():
+                raise cell_error(column, padded, "ends in a NUL, which NumPy drops; write .csv or .parquet")
+            if not memory.fits(4 * len(text) * (text.str.len_chars().to_frame().max().item() or 0)):
+                raise InputError(
+                    f"NumPy would pad {column.name!r} to its longest cell, past the memory; write .parquet"
+                )
+
+
+def with_results(frame: pl.DataFrame, results: Results) -> pl.DataFrame:
     """The frame with a column for each result. An earlier column of the same name is renamed."""
-    frame = frame.rename(_making_room(frame.columns, results))
+    frame = frame.rename(making_room(frame.columns, results))
     return pl.DataFrame([*frame, *(pl.Series(name, values) for name, values in results.items())])
 
 
 def write(
     source: Source,
-    results: Mapping[str, np.ndarray],
+    results: Results,
     path: Path | None,
     *,
-    columns: Sequence[object] = (),
+    columns: Sequence[Column] = (),
     sheets: Sequence[workbook.Sheet] = (),
 ) -> None:
-    """Write the rows with a column for each result, as the name implies, or else as CSV to standard output."""
-    renamed = _making_room(source.frame.columns, results)
-    frame = with_results(source.frame, results)
+    """Write the rows with a column for each result, as the name implies, or else as CSV to standard output.
+
+    `columns` are those of the model, so that numbers are written as they were read. A workbook gets more `sheets`.
+    """
     if path is None:
-        _write_text(frame, "csv", sys.stdout.buffer)
+        _write_text(with_results(source.frame, results), "csv", sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
     announce(f"Writing {path.name}")
     form, compression = check_output(path, source, len(results)), format_of(path)[1]
-    untyped = [column for column in frame if column.name in source.untyped and column.dtype == pl.String]
-    numbers = {} if form in ("csv", "tsv", "text") else {column.name: _exact_numbers(column) for column in untyped}
-    if form != "xlsx":
-        frame = frame.with_columns(_whole_columns(frame, numbers))
+    renamed = making_room(source.frame.columns, results)
+    numbers = {} if form in ("csv", "tsv", "text", "npy") else numbers_in_text(source, columns)
+    frame = with_results(source.frame if form == "xlsx" else with_numbers(source.frame, numbers), results)
     try:
         with replacing(path) as scratch:
             if form == "xlsx":
-                workbook.write_workbook(scratch, frame, numbers, sheets)
+                workbook.write_workbook(scratch, frame, {renamed.get(n, n): v for n, v in numbers.items()}, sheets)
             elif form == "h5ad":
                 _write_h5ad(source, results, scratch)
             else:
                 with COMPRESSORS[compression].open(scratch, "wb") if compression else scratch.open("wb") as file:
-                    if source.records and form in ("json", "jsonl"):
+                    if source.records and form in _JSON_FORMATS:
                         _write_records(source.records, renamed, results, form, file)
                     else:
                         _write_stream(frame, results, form, file)
@@ -95,7 +135,7 @@ def write(
         raise InputError(f"{path}: {str(error).splitlines()[0]}") from None
 
 
-def _making_room(names: list[str], results: Mapping[str, np.ndarray]) -> dict[str, str]:
+def making_room(names: list[str], results: Collection[str]) -> dict[str, str]:
     """New names for the input's columns that are called as results are."""
     taken = [name for name in names if name in results]
     return dict(
@@ -103,48 +143,55 @@ def _making_room(names: list[str], results: Mapping[str, np.ndarray]) -> dict[st
     )
 
 
-def _exact_numbers(text: pl.Series) -> pl.Series:
-    """Text as numbers where that loses nothing. One leading zero or long id keeps the whole column as text."""
-    if text.str.contains(r"^[-+]?0\d|^\+|^-?\d{16}|\d{18}").any():
-        return pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
-    plain = text.str.contains(r"^-?\d+(\.\d+)?$|^-?\d\.\d+[eE][-+]?\d\d?$|^-?\d[eE][-+]\d\d$").fill_null(False)
-    return text.set(~plain, None).cast(pl.Float64, strict=False)
-
-
-def _whole_columns(frame: pl.DataFrame, numbers: dict[str, pl.Series]) -> list[pl.Series]:
-    """The columns in which every cell is a number, typed."""
-    complete = [name for name, values in numbers.items() if values.count() == frame[name].count() > 0]
-    return [
-        numbers[name] if frame[name].str.contains("[.eE]").any() else frame[name].cast(pl.Int64) for name in complete
-    ]
-
-
-def _write_stream(frame: pl.DataFrame, results: Mapping[str, np.ndarray], form: str, file: IO[bytes]) -> None:
+def _write_stream(frame: pl.DataFrame, results: Results, form: str, file: IO[bytes]) -> None:
     if form == "parquet":
         frame.write_parquet(file, compression="snappy")
     elif form == "npy":
         # Given a real file, NumPy writes through a buffer of its own and can miss a full disk.
-        np.save(whole := io.BytesIO(), results["cluster"])
+        np.save(whole := io.BytesIO(), next(iter(results.values())))
         file.write(whole.getbuffer())
     elif form == "npz":
-        arrays = {
-            c.name: (c if isinstance(c.dtype, pl.Array) else _flattened(c.to_frame()).to_series()).to_numpy()
-            for c in frame
-        }
-        np.savez(
-            file, allow_pickle=False, **{name: a.astype(str) if a.dtype == object else a for name, a in arrays.items()}
-        )
+        with zipfile.ZipFile(file, "w") as archive:  # np.savez takes names as keywords, so not "file"
+            for column in frame:
+                with archive.open(f"{column.name}.npy", "w", force_zip64=True) as member:
+                    np.lib.format.write_array(member, _as_array(column), allow_pickle=False)
     else:
         _write_text(frame, form, file)
 
 
-def _write_records(
-    records: list[dict], renamed: dict[str, str], results: Mapping[str, np.ndarray], form: str, file: IO[bytes]
-) -> None:
+def _is_matrix(column: pl.Series) -> bool:
+    """Whether each cell is as many numbers, in a type that NumPy has."""
+    column = unwrapped(column)
+    if not isinstance(column.dtype, pl.Array) or column.has_nulls():
+        return False
+    items = column.reshape((-1,))
+    is_whole = items.dtype.is_integer() and items.dtype not in (pl.Int128, pl.UInt128)
+    return items.dtype.is_float() or ((is_whole or items.dtype == pl.Boolean) and not items.has_nulls())
+
+
+def _as_array(column: pl.Series) -> np.ndarray:
+    """A column with its values kept. A gap is NaN or NaT, or empty among text and the integers that no float holds."""
+    column = unwrapped(column)
+    dtype = column.dtype
+    is_moment = dtype in (pl.Date, pl.Datetime, pl.Duration) and not getattr(dtype, "time_zone", None)
+    if dtype.is_integer():
+        is_wide = dtype in (pl.Int128, pl.UInt128)
+        if not (is_wide or column.has_nulls()):
+            return column.to_numpy()
+        if (column.cast(pl.Float64).abs() < 2**53).all():
+            return column.cast(pl.Float64 if column.has_nulls() else pl.Int64).to_numpy()
+    elif dtype == pl.Boolean:
+        return (column.cast(pl.Float64) if column.has_nulls() else column).to_numpy()
+    elif dtype.is_float() or is_moment or _is_matrix(column):
+        return column.to_numpy()
+    return np.array(flattened(column).cast(pl.String).fill_null("").to_list(), str)
+
+
+def _write_records(records: list[dict], renamed: dict[str, str], results: Results, form: str, file: IO[bytes]) -> None:
     """JSON objects as they were read, whatever keys and types each has."""
     start, between, end = (b"[", b",\n", b"]\n") if form == "json" else (b"", b"\n", b"\n")
     for row, (record, *added) in enumerate(
-        zip(records, *(values.tolist() for values in results.values()), strict=True)
+        zip(records, *(pl.Series(values).to_list() for values in results.values()), strict=True)
     ):
         whole = {renamed.get(key, key): value for key, value in record.items()} | dict(zip(results, added, strict=True))
         file.write(
@@ -154,7 +201,7 @@ def _write_records(
 
 
 def _write_text(frame: pl.DataFrame, form: str, file: IO[bytes]) -> None:
-    frame = frame.with_columns(pl.selectors.binary().bin.encode("hex"))
+    frame = pl.DataFrame([(for_json if form in _JSON_FORMATS else flattened)(column) for column in frame])
     if form == "json":
         file.write(frame.write_json().encode())
         return
@@ -164,29 +211,17 @@ def _write_text(frame: pl.DataFrame, form: str, file: IO[bytes]) -> None:
         if form == "jsonl":
             text = piece.write_ndjson()
         else:
-            piece = _flattened(piece).with_columns(pl.selectors.duration().dt.to_string())
             text = piece.write_csv(include_header=not start, separator="\t" if form == "tsv" else ",")
         file.write(text.encode())
 
 
-def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
-    """Lists and objects as JSON text and bytes as hexadecimal, for formats whose cells hold one value."""
-    nested = [name for name, dtype in frame.schema.items() if dtype.is_nested()]
-    as_json = [
-        pl.when(pl.col(name).is_not_null())
-        .then(pl.struct(v=name).struct.json_encode().str.slice(5).str.head(-1))
-        .alias(name)
-        for name in nested
-    ]
-    return frame.with_columns(*as_json, pl.selectors.binary().bin.encode("hex"))
-
-
-def _write_h5ad(source: Source, results: Mapping[str, np.ndarray], path: Path) -> None:
+def _write_h5ad(source: Source, results: Results, path: Path) -> None:
     import pandas as pd
 
     cells = source.annotated
-    cells.obs = cells.obs.rename(columns=_making_room(list(cells.obs.columns), results))
-    for name, values in results.items():
-        is_label = values.dtype.kind == "i"  # scanpy expects labels as categories of text, in their natural order
+    cells.obs = cells.obs.rename(columns=making_room(list(cells.obs.columns), results))
+    for name, result in results.items():
+        values = np.asarray(result)
+        is_label = values.dtype.kind != "f"  # scanpy expects labels as categories of text, in their natural order
         cells.obs[name] = pd.Categorical(values).rename_categories(str) if is_label else values
     cells.write_h5ad(path)
