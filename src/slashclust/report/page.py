@@ -4,29 +4,28 @@ import base64
 import hashlib
 import html
 import json
-import math
 import os
+import re
 import zlib
 from importlib import resources
 from string import Template
 from typing import Any
 
 import numpy as np
-import polars as pl
-import scipy.sparse as sp
 
 from slashclust.core.atomic import replacing
-from slashclust.core.errors import InputError
+from slashclust.core.labels import OUTLIER
 from slashclust.core.progress import announce
-from slashclust.report.descriptions import characters, contrast_of
-from slashclust.report.layout import OUTLIER_COLOUR, colours, map_positions
-from slashclust.report.sample import Sample
-from slashclust.report.traits import Contrast
-from slashclust.tables import Table
-from slashclust.tables.frames import as_polars, find_columns
-from slashclust.tables.kinds import families
+from slashclust.projection.positions import flat_earth
+from slashclust.report.cells import measures, shown_columns
+from slashclust.report.clustering import Layer
+from slashclust.report.colours import OUTLIER_COLOUR, colour
+from slashclust.report.findings import EXAMPLES, Findings, Namer
+from slashclust.report.outliers import explain_outliers
+from slashclust.report.pictures import pictures
 
-_MOST_COLUMNS, _MOST_CHARACTERS, _MOST_PIXELS_A_SIDE = 24, 400, 40
+_SIDE = 100_000  # of the square that positions are given in, as in view.js
+_MOST_PROFILED, _MOST_CLASSES, _MOST_DRIVERS = 400, 200, 30
 
 
 def write_report(
@@ -38,49 +37,59 @@ def write_report(
     beside: Any = None,
     truth: str | None = None,
     image_shape: tuple[int, ...] | None = None,
+    namer: Namer | None = None,
 ) -> None:
     """Write an HTML report that works offline: a map of the rows, and what sets each cluster apart.
 
     Parameters
     ----------
     clustering : fitted clusterer, or array of labels
-    data : data frame, Table or array
+        Labels are whole numbers or strings. -1 and gaps are outliers. Strings, and a model's `names_`, stay as names.
+    data : data frame, Table, AnnData or array
         The rows that were clustered.
     path : path
     title : str
-    beside : data frame, optional
-        For an array, columns that describe its rows, such as the text behind each embedding.
+    beside : data frame or AnnData, optional
+        For an array, more about its rows, such as the text behind each embedding.
     truth : str, optional
-        A column of known classes. Each cluster shows its most common ones.
+        A column of known classes, to set the clusters against.
     image_shape : tuple, optional
         (height, width) or (height, width, 3), if the rows are images. Square grey images are recognised without it.
+    namer : callable, optional
+        Names the clusters, as in `describe`.
     """
+    found = Findings(clustering, data, beside=beside, truth=truth, namer=namer)
+    write_page(found, path, title=title, image_shape=image_shape)
+
+
+def write_page(
+    found: Findings,
+    path: str | os.PathLike[str],
+    *,
+    title: str = "Clusters",
+    image_shape: tuple[int, ...] | None = None,
+) -> None:
+    """`write_report`, for findings that other outputs share."""
     announce("Describing clusters")
-    sample = Sample.of(clustering, data)
-    frame = sample.table.frame if sample.table is not None else pl.DataFrame() if beside is None else as_polars(beside)
-    if frame.width and len(frame) != len(sample.layers[0]):
-        raise InputError(f"beside has {len(frame):,} rows, but the data have {len(sample.layers[0]):,}")
-    known = frame[find_columns([truth], frame.columns)[0]] if truth else None
-    contrast = contrast_of(sample, frame if known is None else frame.drop(known.name))
-    images = _images(sample, image_shape)
-    layers = [
-        _layer(sample, contrast, layer, known, 5 if images is None else 10) for layer in range(len(sample.layers))
-    ]
-    announce("Drawing the map")
-    positions = np.round(10_000 * map_positions(sample)).astype(int)
+    dataset, layers = found.dataset, found.clustering.layers
+    images = pictures(dataset.matrix, found.sample.rows, image_shape)
+    columns, cut = shown_columns(found)
+    readings = [] if dataset.table is None else dataset.table.summary()["name", "read_as", "missing"].head(500).rows()
     content = {
-        "rowCount": len(sample.layers[0]),
-        "rows": sample.rows.tolist(),
-        "x": positions[:, 0].tolist(),
-        "y": positions[:, 1].tolist(),
-        "layers": layers,
-        "chosen": sample.chosen,
-        "colours": colours(max(len(layer["clusters"]) for layer in layers)),
+        "rowCount": len(dataset),
+        "rows": found.sample.rows.tolist(),
+        "layers": [_layer(found, layer, EXAMPLES if images is None else 2 * EXAMPLES) for layer in layers],
+        "chosen": [layer is found.answer for layer in layers].index(True),
+        "outliers": [outlier._asdict() for outlier in explain_outliers(found)],
+        "maps": _maps(found),
+        "palette": [colour(at) for at in range(100)],
         "outlierColour": OUTLIER_COLOUR,
-        "outliers": np.searchsorted(sample.rows, sample.outliers).tolist(),
-        "columns": _shown_columns(frame, sample),
-        "truth": None if known is None else known.name,
-        "readings": _readings(sample.table),
+        "columns": columns,
+        "cut": cut,
+        "measures": measures(found),
+        "keywordsAre": "Marker genes" if found.has_genes else "Keywords",
+        "truth": None if dataset.truth is None else dataset.truth.name,
+        "readings": readings,
         "images": images,
     }
     with replacing(path) as scratch:
@@ -88,106 +97,113 @@ def write_report(
 
 
 def _page(title: str, content: dict[str, Any]) -> str:
-    page, style, script = (
-        resources.files(__package__).joinpath(f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-    )
-    return Template(page).substitute(
+    script = _bundled("main.js", set())
+    text = json.dumps(content, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+    return Template(_asset("page.html")).substitute(
         title=html.escape(title),
-        style=style,
+        style=_asset("page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        content=json.dumps(content, separators=(",", ":"), ensure_ascii=False).replace("<", "\\u003c"),
+        content=base64.b64encode(zlib.compress(text.encode(errors="replace"), 3)).decode(),
     )
 
 
-def _layer(
-    sample: Sample, contrast: Contrast, layer: int, known: pl.Series | None, example_count: int
-) -> dict[str, Any]:
-    labels = sample.layers[layer]
-    sizes = np.bincount(labels + 1).tolist()
-    classes = {} if known is None else _common_classes(labels, known)
+def _asset(name: str) -> str:
+    return resources.files(__package__).joinpath("assets", name).read_text("utf-8")
+
+
+def _bundled(name: str, done: set[str]) -> str:
+    """A module, with each import replaced by the module that it names. They then share one scope."""
+    if name in done:
+        return ""
+    done.add(name)
+    source = re.sub(r"^export ", "", _asset(name), flags=re.MULTILINE)
+    return re.sub(r'^import [^"]*"\./(\w+\.js)";\n', lambda match: _bundled(match[1], done), source, flags=re.MULTILINE)
+
+
+def _maps(found: Findings) -> list[dict[str, Any]]:
+    """Places, if the rows have them; and the layout, unless they are all that the rows are."""
+    maps = []
+    if found.dataset.places is not None:
+        degrees = flat_earth(found.dataset.places)[found.sample.rows].astype(float)
+        longitude, latitude = (degrees.min(axis=0) + degrees.max(axis=0)) / 2
+        squeeze = np.array([max(0.2, np.cos(np.radians(latitude))), 1])  # a degree east is shorter than one north
+        per_x, per_y = _SIDE * squeeze / (np.ptp(degrees * squeeze, axis=0).max() or 1)
+        globe = {"longitude": longitude, "latitude": latitude, "perX": per_x, "perY": per_y}
+        maps.append({"name": "places", "note": "North is up.", "globe": globe} | _in_square(degrees * squeeze))
+    if not found.is_geographic:
+        is_plane = found.dataset.matrix.shape[1] <= 2 and found.dataset.metric.is_euclidean
+        note = "The data's own coordinates." if is_plane else "Similar rows lie together; long distances mean little."
+        maps.append({"name": "similarity", "note": note} | _in_square(found.sample_xy().astype(float)))
+    return maps
+
+
+def _in_square(positions: np.ndarray) -> dict[str, Any]:
+    low, high = positions.min(axis=0), positions.max(axis=0)
+    x, y = np.round(_SIDE * ((positions - (low + high) / 2) / ((high - low).max() or 1) + 0.5)).astype(int).T.tolist()
+    return {"x": x, "y": y}
+
+
+def _layer(found: Findings, layer: Layer, example_count: int) -> dict[str, Any]:
+    stability = found.clustering.stability if layer is found.answer else None
+    counts = [] if found.dataset.truth is None else found.class_counts(layer).rows()
+    classes: dict[int, list[tuple[str, int]]] = {}
+    for label, name, count in counts:
+        classes.setdefault(label, []).append((name, count))
+    parts = (
+        layer.ids.tolist(),
+        layer.sizes.tolist(),
+        found.characters(layer),
+        found.sample.examples(layer, example_count),
+    )
     clusters = [
         {
+            "id": one,
+            "colour": colour(one),
             "name": character.name,
-            "size": sizes[label + 1],
-            "traits": [
-                [trait.label, trait.detail, round(float(trait.strength), 2), trait.column] for trait in character.traits
-            ],
-            "keywords": character.keywords,
+            "size": size,
+            "stability": None if stability is None or np.isnan(stability[label]) else round(stability[label], 2),
+            "traits": [[t.label, t.detail, round(float(t.strength), 2), t.column] for t in character.traits],
+            "keywords": [word.label for word in character.keywords],
+            "place": character.area and f"{character.area}.",
             "examples": places.tolist(),
-            "classes": classes.get(label, []),
+            "classes": classes.get(label, [])[:3],
         }
-        for label, (character, places) in enumerate(
-            zip(characters(sample, contrast, layer), sample.examples(layer, example_count), strict=True)
-        )
+        for label, (one, size, character, places) in enumerate(zip(*parts, strict=True))
     ]
-    return {"labels": labels[sample.rows].tolist(), "clusters": clusters, "outlierCount": sizes[0]}
+    return {
+        "labels": layer.labels[found.sample.rows].tolist(),
+        "clusters": clusters,
+        "outlierCount": len(layer.labels) - int(layer.sizes.sum()),
+        "profile": _profile(found, layer),
+        "crosstab": _crosstab(classes),
+    }
 
 
-def _common_classes(labels: np.ndarray, known: pl.Series) -> dict[int, list[tuple[str, int]]]:
-    counts = (
-        pl.DataFrame({"label": labels, "class": known.cast(pl.String)}).drop_nulls().group_by("label", "class").len()
-    )
-    common: dict[int, list[tuple[str, int]]] = {}
-    for label, name, count in (
-        counts.sort("len", "class", descending=[True, False]).group_by("label").head(3).iter_rows()
-    ):
-        common.setdefault(label, []).append((name, count))
-    return common
+def _profile(found: Findings, layer: Layer) -> dict[str, Any]:
+    profile, labels = found.profile(layer), range(min(len(layer), _MOST_PROFILED))
+    return {
+        "headings": [one.heading for one in profile.measures],
+        "overall": [one.text(one.overall) for one in profile.measures],
+        "cells": [[one.text(one.values[label]) for one in profile.measures] for label in labels],
+        "heats": [[round(float(one.heats[label]), 2) for one in profile.measures] for label in labels],
+        "drivers": profile.drivers[:_MOST_DRIVERS],
+    }
 
 
-def _shown_columns(frame: pl.DataFrame, sample: Sample) -> list[dict[str, Any]]:
-    """The cells that hover, search and examples show. Pixels and vectors say nothing to a reader."""
-    kinds = {} if sample.table is None else {column.name: column.kind for column in sample.table.model.columns}
-    hidden = {name for family in families(frame.columns) if len(family) > _MOST_COLUMNS for name in family}
-    names = [name for name in frame.columns if name not in hidden and kinds.get(name) != "vector"]
-    first = set(sorted(names, key=lambda name: kinds.get(name) not in ("text", "id", "other"))[:_MOST_COLUMNS])
-    shown = []
-    for name in (name for name in names if name in first):
-        cells = [_cell(value) for value in frame[name].gather(sample.rows).to_list()]
-        is_text = kinds.get(name) == "text" or (not kinds and sum(cell.count(" ") for cell in cells) > 3 * len(cells))
-        shown.append({"name": name, "isText": is_text, "cells": cells})
-    return shown
-
-
-def _cell(value: Any) -> str:
-    text = (
-        ""
-        if value is None
-        else f"{value:.7g}"
-        if isinstance(value, float)
-        else ", ".join(map(str, value))
-        if isinstance(value, list)
-        else str(value)
-    )
-    return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…"
-
-
-def _readings(table: Table | None) -> list[tuple[Any, ...]]:
-    return [] if table is None else table.summary().select("name", "read_as", "missing").head(500).rows()
-
-
-def _images(sample: Sample, shape: tuple[int, ...] | None) -> dict[str, Any] | None:
-    """The sampled rows as small pictures, if that is what they are."""
-    if sp.issparse(sample.matrix):
-        return None
-    pixels = sample.matrix.astype(np.float32)
-    shape = shape or _square_shape(pixels)
-    if shape is None:
-        return None
-    if math.prod(shape) != pixels.shape[1]:
-        raise InputError(f"image_shape {shape} does not fit rows of {pixels.shape[1]} values")
-    stride = math.ceil(max(shape[:2]) / _MOST_PIXELS_A_SIDE)
-    pixels = pixels.reshape(len(pixels), shape[0], shape[1], -1)[:, ::stride, ::stride]
-    levels = np.round(63 * (pixels - pixels.min()) / (np.ptp(pixels) or 1)).astype(np.uint8) * 4
-    return {"shape": levels.shape[1:], "pixels": base64.b64encode(zlib.compress(levels.tobytes(), 3)).decode()}
-
-
-def _square_shape(rows: np.ndarray) -> tuple[int, int] | None:
-    """Rows are square images if values that would be next to each other, both across and down, go together."""
-    side = math.isqrt(rows.shape[1])
-    if side < 8 or side**2 != rows.shape[1]:
-        return None
-    centred = (rows[:500] - rows[:500].mean(axis=0)).reshape(-1, side, side)
-    across, down = (centred[:, :, 1:] * centred[:, :, :-1]).sum(), (centred[:, 1:] * centred[:, :-1]).sum()
-    return (side, side) if min(across, down) > 0.2 * (centred**2).sum() else None
+def _crosstab(classes: dict[int, list[tuple[str, int]]]) -> dict[str, Any]:
+    """Each cluster's counts by class. Classes are ordered by the cluster that has most of them, for a diagonal."""
+    labels = sorted(classes, key=lambda label: (label == OUTLIER, label))
+    totals, homes = dict[str, int](), dict[str, tuple[int, int]]()
+    for at, label in enumerate(labels):
+        for name, count in classes[label]:
+            totals[name] = totals.get(name, 0) + count
+            homes[name] = min(homes.get(name, (0, 0)), (-count, at))
+    names = sorted(sorted(totals, key=lambda name: -totals[name])[:_MOST_CLASSES], key=lambda name: homes[name][::-1])
+    columns = {name: at for at, name in enumerate(names)}
+    counts = []
+    for label in labels:
+        pairs = [(columns[name], count) for name, count in classes[label] if name in columns]
+        rest = sum(count for name, count in classes[label] if name not in columns)
+        counts.append((label, pairs + [(len(names), rest)] * bool(rest)))
+    return {"classes": names + ["(all others)"] * (len(totals) > len(names)), "counts": counts}

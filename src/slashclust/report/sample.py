@@ -1,120 +1,88 @@
-"""The rows that stand for a clustering in descriptions, maps and reports."""
+"""The rows that stand for a clustering in descriptions and on the page."""
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from slashclust.core.errors import InputError
 from slashclust.core.labels import OUTLIER
-from slashclust.core.validate import Matrix, as_matrix
-from slashclust.estimator import as_table, is_table
-from slashclust.tables import Table
+from slashclust.core.threads import using_threads
+from slashclust.distances import unit_rows
+from slashclust.projection.components import principal_components
+from slashclust.report.clustering import Clustering, Layer
+from slashclust.report.dataset import Dataset
 
 MOST_ROWS = 20_000
-_MOST_VALUES = 6_000_000
+LISTED_OUTLIERS = 1000
 _COMPONENTS = 48
-LISTED_OUTLIERS = 200
+_CANDIDATES = 1000  # of a cluster's rows, for its examples
 
 
-@dataclass(frozen=True)
 class Sample:
-    """Some rows of the data, with every cluster among them."""
+    """Some rows of the data, with every cluster among them. A *place* is a position in `rows`."""
 
-    layers: list[np.ndarray]  # labels of all the rows, fine to coarse
-    chosen: int  # the layer that is the answer
-    rows: np.ndarray  # ascending
-    weights: np.ndarray  # for each of `rows`, how many rows it stands for
-    outliers: np.ndarray  # the most unusual outliers, all among `rows`
-    matrix: Matrix  # of `rows`
-    table: Table | None
-    metric: str
-
-    @classmethod
-    def of(cls, clustering: Any, data: Any) -> Sample:
-        """Sample the data, given a fitted model or labels."""
-        metric = getattr(clustering, "metric_", "auto")
-        table = as_table(data, getattr(clustering, "metric", "auto")) if is_table(data) else None
-        matrix = as_matrix(data if table is None else table.matrix)
-        labels = np.asarray(getattr(clustering, "labels_", clustering))
-        if (
-            labels.shape != matrix.shape[:1]
-            or labels.dtype.kind != "i"
-            or labels.min() < OUTLIER
-            or labels.max() >= 2**24
-        ):
-            raise InputError(
-                f"give a model fitted on these {matrix.shape[0]:,} rows, or a whole number from -1 up for each"
-            )
-        layers, chosen = _layers(labels, getattr(clustering, "layers_", []))
-        outliers = np.flatnonzero(labels == OUTLIER)
-        if hasattr(clustering, "outlier_scores_"):
-            outliers = outliers[np.argsort(-clustering.outlier_scores_[outliers], kind="stable")]
-        size = MOST_ROWS if sp.issparse(matrix) else int(np.clip(_MOST_VALUES // matrix.shape[1], 3000, MOST_ROWS))
-        rows, weights = _stratified(layers[0], size, outliers[:LISTED_OUTLIERS])
-        return cls(layers, chosen, rows, weights, outliers[:LISTED_OUTLIERS], matrix[rows], table, metric)
+    def __init__(self, clustering: Clustering, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.rows = np.arange(len(dataset))  # ascending
+        self.weights = np.ones(len(dataset))  # how many rows each stands for
+        if len(dataset) > MOST_ROWS:
+            finest, answer = clustering.layers[0], clustering.answer
+            strata = np.unique(finest.labels * (len(answer) + 1) + answer.labels, return_inverse=True)[1]
+            self.rows, self.weights = _stratified(strata, clustering.outliers[:LISTED_OUTLIERS])
 
     @cached_property
     def points(self) -> np.ndarray:
-        """The rows as centred float32 points on their main axes, or as they are in one or two dimensions."""
-        from sklearn.preprocessing import normalize
-        from sklearn.utils.extmath import randomized_svd
+        """The rows on their main axes."""
+        with using_threads(None):
+            points = principal_components(self.dataset.matrix, self.dataset.metric, _COMPONENTS, self.rows)
+        return points if self.dataset.metric.is_euclidean else unit_rows(points)
 
-        points = self.matrix.astype(float)
-        if sp.issparse(points):
-            points = normalize(points) if self.metric != "euclidean" else points
-            return normalize(points @ randomized_svd(points, 2 * _COMPONENTS, n_iter=3, random_state=0)[2].T).astype(
-                np.float32
-            )
-        if self.metric == "correlation":
-            points -= points.mean(axis=1, keepdims=True)
-        if self.metric in ("cosine", "correlation", "jaccard"):
-            points = normalize(points)
-        points -= points.mean(axis=0)
-        points = (points / (np.abs(points).max() or 1)).astype(np.float32)
-        return (
-            points
-            if points.shape[1] <= 2
-            else points @ randomized_svd(points, _COMPONENTS, n_iter=3, random_state=0)[2].T
-        )
+    def members(self, layer: Layer) -> sp.csr_array:
+        return membership(layer.labels[self.rows], len(layer), self.weights)
 
-    def members(self, layer: int) -> sp.csr_array:
-        """A (clusters, sampled rows) matrix that holds each row's weight in its cluster's row."""
-        labels = self.layers[layer][self.rows]
-        inside = np.flatnonzero(labels != OUTLIER)
-        return sp.csr_array(
-            (self.weights[inside], (labels[inside], inside)), shape=(self.layers[layer].max() + 1, len(labels))
-        )
-
-    def examples(self, layer: int, count: int) -> list[np.ndarray]:
-        """For each cluster, the places in the sample of distinct rows from its middle, the most central first."""
-        members, examples = self.members(layer), []
-        for start, stop in zip(members.indptr[:-1], members.indptr[1:], strict=True):
-            places = members.indices[start:stop]
-            points = self.points[places]
-            distances = ((points - points.sum(axis=0) / max(1, len(points))) ** 2).sum(axis=1)
-            nearest = places[np.unique(distances, return_index=True)[1]]
-            examples.append(nearest[:: max(1, len(nearest) // (2 * count))][:count])
-        return examples
+    def examples(self, layer: Layer, count: int) -> list[np.ndarray]:
+        """For each cluster, the places of up to `count` distinct rows, each typical of a different part of it."""
+        some = (places[:: 1 + len(places) // _CANDIDATES] for places in places_by_cluster(self.members(layer)))
+        return [places[_medoids(self.points[places], count)] for places in some]
 
 
-def _layers(labels: np.ndarray, others: list[np.ndarray]) -> tuple[list[np.ndarray], int]:
-    finer = [layer for layer in others if layer.max() > labels.max()]
-    return [*finer, labels, *(layer for layer in others if layer.max() < labels.max())], len(finer)
+def membership(labels: np.ndarray, count: int, weights: np.ndarray) -> sp.csr_array:
+    """A (clusters, rows) matrix that holds each row's weight in its cluster's row."""
+    inside = np.flatnonzero(labels != OUTLIER)
+    return sp.csr_array((weights[inside], (labels[inside], inside)), shape=(count, len(labels)))
 
 
-def _stratified(labels: np.ndarray, size: int, required: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """About `size` rows, with small clusters given more than their share, and how many rows each stands for."""
-    if len(labels) <= size:
-        return np.arange(len(labels)), np.ones(len(labels))
-    counts = np.bincount(labels + 1)
-    least = np.clip(size // (2 * len(counts)), 2, 30)
-    quotas = np.minimum(counts, np.maximum(least, counts * size // len(labels)))
-    shuffled = np.random.default_rng(0).permutation(len(labels))
-    order = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    rank = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
+def places_by_cluster(members: sp.csr_array) -> list[np.ndarray]:
+    return np.split(members.indices, members.indptr[1:-1]) if members.shape[0] else []
+
+
+def _medoids(points: np.ndarray, count: int) -> np.ndarray:
+    """Cut the points into `count` parts, always halving the most scattered. Give each one's most central point."""
+    parts, scatters = [np.arange(len(points))], [1.0]
+    while len(parts) < count and max(scatters) > 0:
+        at = int(np.argmax(scatters))
+        centred = points[parts[at]].astype(float) - points[parts[at]].mean(axis=0, dtype=float)
+        axis = centred[np.argmax((centred**2).sum(axis=1))]
+        for _ in range(3):
+            axis = np.sign(centred @ axis) @ centred
+        side = centred @ axis > 0
+        halves = [half for half in (parts[at][side], parts[at][~side]) if len(half)]
+        parts[at : at + 1] = halves
+        scatters[at : at + 1] = [_offsets(points[half]).sum() * (len(halves) == 2) for half in halves]
+    return np.array([part[np.argmin(_offsets(points[part]))] for part in sorted(parts, key=len, reverse=True)])
+
+
+def _offsets(points: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(points - points.mean(axis=0, dtype=float), axis=1)
+
+
+def _stratified(strata: np.ndarray, required: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """About `MOST_ROWS` rows, with small strata given more than their share, and how many rows each stands for."""
+    counts = np.bincount(strata)
+    least = np.clip(MOST_ROWS // (2 * len(counts)), 2, 30)
+    quotas = np.minimum(counts, np.maximum(least, counts * MOST_ROWS // len(strata)))
+    shuffled = np.random.default_rng(0).permutation(len(strata))
+    order = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    rank = np.arange(len(strata)) - np.repeat(np.cumsum(counts) - counts, counts)
     rows = np.union1d(order[rank < np.repeat(quotas, counts)], required)
-    strata = labels[rows] + 1
-    return rows, counts[strata] / np.bincount(strata)[strata]
+    return rows, counts[strata[rows]] / np.bincount(strata[rows])[strata[rows]]

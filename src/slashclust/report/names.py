@@ -1,0 +1,124 @@
+"""Short names that are true of most of their cluster, and tell it from every other."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from slashclust.report.traits import MOST_TRAITS, WEAKEST, Trait, directions
+from slashclust.report.variables import Variables, roundest, shown
+
+_MOST_PARTS = 3
+_FITS = 0.9  # "low income" is said only if this share of the cluster is below the median income
+_FITS_LEVEL = 0.75  # and a level is named only if this share has it
+_FITS_WHOLE = 0.65  # the share of the cluster that all of a name's parts must hold for at once
+_GAIN = 1.04  # how much better a further part must make a name
+
+
+class Name(NamedTuple):
+    parts: list[str]
+    spare: list[str]  # more parts, should another cluster have the same
+
+
+class _Claim(NamedTuple):
+    label: str
+    holds: np.ndarray  # for each row
+
+
+def name_by_words(words: list[Trait]) -> Name:
+    """The first few keywords. One that few of the rows have is left out, unless the others are as rare."""
+    labels = [word.label for word in words]
+    usual = [word.label for word in words[:5] if word.share >= 0.25 * words[0].share][:_MOST_PARTS]
+    return Name(usual, [label for label in labels if label not in usual])
+
+
+def name_by_columns(traits: list[Trait], variables: Variables, places: np.ndarray, weights: np.ndarray) -> Name:
+    """The few claims that together best pick out the rows at `places`, by F1."""
+    inside = np.zeros(len(weights))
+    inside[places] = weights[places]
+    size, rest = inside.sum(), weights.sum() - inside.sum()
+    claims = [
+        claim
+        for claim in _claims(traits[: 2 * MOST_TRAITS], variables, places, inside / size)
+        if rest > 1e-6 and inside @ claim.holds / size - (weights - inside) @ claim.holds / rest >= WEAKEST
+    ]
+    parts, covered, best = list[str](), np.ones(len(weights), bool), 0.0
+    while claims and len(parts) < _MOST_PARTS:
+        masks = np.array([claim.holds for claim in claims]) & covered
+        hits = masks[:, places] @ weights[places]
+        scores = 2 * hits / (masks @ weights + size) * (hits >= _FITS_WHOLE * size)
+        at = int(np.argmax(scores))
+        if scores[at] <= _GAIN * best:
+            break
+        parts.append(claims.pop(at).label)
+        covered, best = masks[at], scores[at]
+    if not parts:  # all that can be said is what the cluster has more of
+        parts = [
+            f"{'mostly' if trait.share > 0.5 else 'often'} {trait.label}" if trait.marks else f"rather {trait.label}"
+            for trait in traits[:2]
+        ]
+    return Name(parts, [claim.label for claim in claims])
+
+
+def _claims(traits: list[Trait], variables: Variables, places: np.ndarray, shares: np.ndarray) -> Iterator[_Claim]:
+    """What is true of nearly all of a cluster. `shares` are its rows' weights, and sum to 1."""
+    is_middling = shares[places] @ variables.is_middling[places] >= _FITS
+    for trait in traits:
+        if trait.marks is None:
+            if not is_middling[trait.at]:
+                yield from _scalar_claim(variables, trait.at, trait.is_high, places, shares)
+        elif trait.share >= _FITS_LEVEL:
+            yield _Claim(trait.label, trait.marks.rows_with(trait.at))
+    for at in np.flatnonzero(is_middling)[:MOST_TRAITS]:
+        column, values = variables.scalars[at], variables.numbers[:, at]
+        low, high = np.nanquantile(values[places], [0.025, 0.975], method="nearest")
+        label = _equal_to(variables, at, low) if low == high else f"mid {column.name}"
+        yield _Claim(label, (values >= low) & (values <= high))
+
+
+def _scalar_claim(
+    variables: Variables, at: int, is_high: bool, places: np.ndarray, shares: np.ndarray
+) -> Iterator[_Claim]:
+    """ "High income" if that is true, and otherwise the bound that is, such as "income from 40,000"."""
+    column, sign = variables.scalars[at], 1 if is_high else -1
+    values, ranks = sign * variables.numbers[:, at], variables.ranks[:, at]
+    own = np.sort(values[places])
+    own = own[~np.isnan(own)]
+    loose, bound, other_end = own[[len(own) // 25, len(own) // 12, -1 - len(own) // 50]]
+    if bound == other_end:
+        claim = _Claim(_equal_to(variables, at, sign * bound), values == bound)
+    elif shares @ (sign * (ranks - 0.5) > 0) >= _FITS:
+        claim = _Claim(f"{directions(column.kind)[is_high]} {column.name}", values >= loose)
+    else:
+        bound = roundest(loose, bound) if loose < bound and column.kind == "number" else bound
+        claim = _Claim(
+            f"{column.name} {'from' if is_high else 'up to'} {shown(column, sign * bound + 0)}", values >= bound
+        )
+    if shares @ claim.holds >= _FITS_LEVEL:  # gaps may have spoilt it
+        yield claim
+
+
+def _equal_to(variables: Variables, at: int, value: float) -> str:
+    column = variables.scalars[at]
+    return f"no {column.name}" if value == 0 and column.kind == "number" else f"{column.name}: {shown(column, value)}"
+
+
+def distinct(names: list[Name], ids: list[int], given: dict[int, str]) -> list[str]:
+    """A name for each id: the `given` one, or else its own, made longer where two have the same parts."""
+    alike = defaultdict(list)
+    for at, name in enumerate(names):
+        alike[frozenset(name.parts)].append(at)
+    texts = [", ".join(name.parts) for name in names]
+    for group in alike.values():
+        for at in group if len(group) > 1 and names[group[0]].parts else ():
+            theirs = {part for other in group[:20] if other != at for part in names[other].spare[:2]}
+            extra = next((part for part in names[at].spare if part not in theirs), None)
+            texts[at] += f", {extra}" if extra else ""
+    texts = [given.get(one) or text or f"cluster {one}" for one, text in zip(ids, texts, strict=True)]
+    taken = set()
+    for at in sorted(range(len(ids)), key=lambda at: ids[at] not in given):
+        while texts[at].casefold() in taken:
+            texts[at] += f" ({ids[at]})"
+        taken.add(texts[at].casefold())
+    return texts
