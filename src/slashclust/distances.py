@@ -22,6 +22,7 @@ class Metric:
     is_centred = False  # after taking its mean from it
     on_sets = False  # a row is the set of its columns that are not zero
     is_precomputed = False  # a row holds the distances to the fitted rows
+    takes_places = False  # a row is a latitude and a longitude
     greatest = np.inf  # the greatest distance
     unrelated_length: float | None = None  # between sparse rows that share no term, if that is fixed
 
@@ -104,6 +105,7 @@ class Haversine(Metric):
 
     name = "haversine"
     scales_columns = False
+    takes_places = True
     greatest = np.pi * EARTH_RADIUS
 
     def check(self, X: Matrix) -> None:

@@ -10,7 +10,7 @@ from slashclust.core.errors import InputError
 from slashclust.core.forks import where_polars_runs
 from slashclust.core.stored import Expect, stored, stored_as
 from slashclust.core.validate import Matrix, as_matrix
-from slashclust.distances import METRICS, Haversine, get_metric, resolve_metric
+from slashclust.distances import METRICS, get_metric, resolve_metric
 
 if TYPE_CHECKING:
     from slashclust.tables import Table
@@ -53,7 +53,7 @@ class InputSchema:
     def read(self, X: Any, reader: str = "the model") -> Matrix:
         """New rows as a validated matrix. Messages name the `reader`."""
         if self.columns is None:
-            matrix = as_matrix(_as_given(X, self.metric))
+            matrix = as_matrix(X)
             if matrix.shape[1] != self.width:  # in the words that scikit-learn's checks look for
                 raise InputError(
                     f"X has {matrix.shape[1]} features, but {reader} is expecting {self.width} features as input."
@@ -77,7 +77,7 @@ class InputSchema:
 
 def read_training(X: Any, metric: str = "auto") -> tuple[Matrix, InputSchema]:
     """The validated matrix for any input, and how to read more like it."""
-    matrix, columns = _modelled(_as_given(X, metric), metric)
+    matrix, columns = _modelled(X, metric)
     matrix = as_matrix(matrix)
     resolved = resolve_metric(getattr(columns, "metric", metric) if metric == "auto" else metric, matrix)
     resolved.check(matrix)
@@ -126,32 +126,21 @@ def _are_documents(items: Any) -> bool:
     return isinstance(next((item for item in items if item is not None), None), str)
 
 
-def _as_given(X: Any, metric: str) -> Any:
-    """`X`, but a table as its numbers where these have a fixed meaning, which modelling would spoil."""
-    if isinstance(X, np.ndarray) or not is_table(X):
-        return X
-    if get_metric(metric).is_precomputed:
-        return as_matrix(X.matrix if _is_one_of(X, _TABLE) else X)
-    if isinstance(get_metric(metric), Haversine):
-        return where_polars_runs(_places, X.frame if _is_one_of(X, _TABLE) else X)
-    return X
-
-
-def _places(frame: Any) -> Matrix:
-    from slashclust.tables.frames import as_polars
-
-    return as_matrix(as_polars(frame).to_numpy())
-
-
 def _modelled(X: Any, metric: str) -> tuple[Any, Any]:
-    if _is_one_of(X, _TABLE | _COUNTS):
-        return X.matrix, X.model
+    """The coordinates, and what made them."""
     if _is_one_of(X, _CELLS):
         from slashclust.tables.counts import cell_coordinates
 
         return cell_coordinates(X)
-    return where_polars_runs(_model_frame, X, metric) if is_table(X) else (X, None)
+    if get_metric(metric).is_precomputed:
+        return X.matrix if _is_one_of(X, _TABLE) else X, None
+    if _is_one_of(X, _COUNTS) or (_is_one_of(X, _TABLE) and not get_metric(metric).takes_places):
+        return X.matrix, X.model
+    return where_polars_runs(_model_table, X, metric) if is_table(X) else (X, None)
 
 
-def _model_frame(frame: Any, metric: str) -> tuple[Any, Any]:
-    return _modelled(as_table(frame, metric), metric)
+def _model_table(X: Any, metric: str) -> tuple[Any, Any]:
+    from slashclust.tables.degrees import as_degrees
+
+    table = as_table(X, metric)
+    return as_degrees(table) if get_metric(metric).takes_places else (table.matrix, table.model)
