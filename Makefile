@@ -29,10 +29,11 @@ fuzz: $(VENV)/.test
 kernels: $(VENV)/.base
 	$(BIN)/python tests/cli/record_kernels.py
 
-lint: $(VENV)/.lint $(VENV)/.test
+lint: $(VENV)/.lint $(VENV)/.test node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npm run --silent lint
 
 docs: $(VENV)/.docs
 	$(BIN)/zensical build --clean --strict
@@ -41,6 +42,11 @@ $(VENV)/.base: pyproject.toml .python-version
 	@$(PYTHON) -c '' 2>/dev/null || { echo "$(PYTHON) is missing: get it with 'uv python install $(PYTHON:python%=%)' or from python.org" >&2; exit 1; }
 	$(PYTHON) -m venv --clear $(VENV)
 	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+# The linter of the report's script.
+node_modules: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
 	touch $@
 
 # One stamp for each installed extra.

@@ -8,6 +8,7 @@ __version__ = "0.2.0"
 # Names load on first use, so that the command starts without Numba or scikit-learn.
 _HOMES = {
     "AutoCluster": "auto",
+    "Counts": "tables.counts",
     "InputError": "core.errors",
     "JarvisPatrick": "snn",
     "NeighborsTransformer": "integrations",
@@ -18,6 +19,7 @@ _HOMES = {
     "canopies": "snn",
     "describe": "report",
     "knn_graph": "knn",
+    "layout": "projection",
     "load": "storage",
     "shared_neighbor_graph": "graph.shared",
     "write_report": "report",
@@ -39,6 +41,7 @@ if TYPE_CHECKING:  # the same names, for type checkers and editors
     from slashclust.graph.shared import shared_neighbor_graph as shared_neighbor_graph
     from slashclust.integrations import NeighborsTransformer as NeighborsTransformer
     from slashclust.knn import knn_graph as knn_graph
+    from slashclust.projection import layout as layout
     from slashclust.report import describe as describe
     from slashclust.report import write_report as write_report
     from slashclust.slash import SLASH as SLASH
@@ -47,6 +50,7 @@ if TYPE_CHECKING:  # the same names, for type checkers and editors
     from slashclust.snn import canopies as canopies
     from slashclust.storage import load as load
     from slashclust.tables import Table as Table
+    from slashclust.tables.counts import Counts as Counts
     from slashclust.tendency import assess as assess
 else:
 
