@@ -208,6 +208,6 @@ class Findings:
             return name_by_words(words)
         name = name_by_columns(traits, self.variables, places, self.sample.weights)
         if area and self._whole_area and (not name.parts or area.radius < 0.6 * self._whole_area.radius):
-            is_telling = bool(traits) and traits[0].strength > 0.5
-            return Name([area.centre, f"within {kilometres(area.radius)}", *name.parts[:is_telling]], name.spare)
+            more = name.parts[:1] if traits and traits[0].strength > 0.5 else []
+            return Name([area.centre, f"within {kilometres(area.radius)}", *more], name.spare)
         return name

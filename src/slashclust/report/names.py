@@ -13,7 +13,10 @@ _MOST_PARTS = 3
 _FITS = 0.9  # "low income" is said only if this share of the cluster is below the median income
 _FITS_LEVEL = 0.75  # and a level is named only if this share has it
 _FITS_WHOLE = 0.65  # the share of the cluster that all of a name's parts must hold for at once
-_GAIN = 1.04  # how much better a further part must make a name
+_GAINS = 1, 0.95, 1.04  # how much better each part must make a name; a second is welcome if it does little harm
+
+
+_BOUNDS = ("up to", "from"), ("at most", "at least")
 
 
 class Name(NamedTuple):
@@ -30,6 +33,8 @@ def name_by_words(words: list[Trait]) -> Name:
     """The first few keywords. One that few of the rows have is left out, unless the others are as rare."""
     labels = [word.label for word in words]
     usual = [word.label for word in words[:5] if word.share >= 0.25 * words[0].share][:_MOST_PARTS]
+    if len(usual) == 1:  # one word seldom tells a cluster from its neighbours
+        usual += [word.label for word in words[1:2] if word.share >= 0.1 * words[0].share]
     return Name(usual, [label for label in labels if label not in usual])
 
 
@@ -49,7 +54,7 @@ def name_by_columns(traits: list[Trait], variables: Variables, places: np.ndarra
         hits = masks[:, places] @ weights[places]
         scores = 2 * hits / (masks @ weights + size) * (hits >= _FITS_WHOLE * size)
         at = int(np.argmax(scores))
-        if scores[at] <= _GAIN * best:
+        if scores[at] <= _GAINS[len(parts)] * best:
             break
         parts.append(claims.pop(at).label)
         covered, best = masks[at], scores[at]
@@ -80,7 +85,7 @@ def _claims(traits: list[Trait], variables: Variables, places: np.ndarray, share
 def _scalar_claim(
     variables: Variables, at: int, is_high: bool, places: np.ndarray, shares: np.ndarray
 ) -> Iterator[_Claim]:
-    """ "High income" if that is true, and otherwise the bound that is, such as "income from 40,000"."""
+    """Say "high income" if that is true, and otherwise the bound that is, such as "income at least 40,000"."""
     column, sign = variables.scalars[at], 1 if is_high else -1
     values, ranks = sign * variables.numbers[:, at], variables.ranks[:, at]
     own = np.sort(values[places])
@@ -93,7 +98,8 @@ def _scalar_claim(
     else:
         bound = roundest(loose, bound) if loose < bound and column.kind == "number" else bound
         claim = _Claim(
-            f"{column.name} {'from' if is_high else 'up to'} {shown(column, sign * bound + 0)}", values >= bound
+            f"{column.name} {_BOUNDS[column.kind == 'number'][is_high]} {shown(column, sign * bound + 0)}",
+            values >= bound,
         )
     if shares @ claim.holds >= _FITS_LEVEL:  # gaps may have spoilt it
         yield claim

@@ -122,4 +122,4 @@ def _pieces(phrase: str) -> set[str]:
     """What phrases may have in common: words in any form ("atm", "atms"), or pairs of unspaced characters."""
     if re.match("[\u0e00-\u109f\u1780-\u17ff\u3000-\u9fff]", phrase):
         return {phrase[at : at + 2] for at in range(len(phrase) - 1)}
-    return {re.sub(r"(?<=...)(ing|ed|es|en|s|e|y)$", "", word)[:7] for word in phrase.split()}
+    return {re.sub(r"(.)\1$", r"\1", re.sub(r"(?<=...)(ing|ed|es|en|s|e|y)$", "", word))[:7] for word in phrase.split()}

@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -55,6 +55,8 @@ class Variables:
         for at, column in enumerate(self.scalars):
             series = values[column.name].gather(rows).cast(pl.Float64)
             self.numbers[:, at] = series.to_numpy()
+            if column.kind == "number" and (series.is_between(1700, 2200) & (series % 1 == 0)).all():
+                self.scalars[at] = replace(column, kind="year")  # which is written without a comma
             self.ranks[:, at] = ((series.rank() - 0.5) / max(1, series.count())).to_numpy()
         self.marks = [
             _levels(column, values[column.name].gather(rows), frame[column.name].gather(rows))
@@ -102,7 +104,7 @@ def shown(column: Column, value: float, digits: int = 3) -> str:
         moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(days=value)
         return f"{moment:%H:%M}" if 0 <= value < 1 else f"{moment:%Y-%m-%d}"
     if 10 ** (digits - 1) <= abs(value) < 1e15:
-        return f"{value:.0f}" if 1900 <= value < 2100 else f"{value:,.0f}"  # which may be a year
+        return f"{value:.0f}" if column.kind == "year" else f"{value:,.0f}"
     return f"{value:,.{digits}g}"
 
 

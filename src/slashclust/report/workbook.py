@@ -97,7 +97,7 @@ def _profile(found: Findings, profile: Profile) -> Sheet:
     formats, widths, fills = {"size": "#,##0"}, {"name": 46}, {}
     for heading, measure in zip(headings[3:], profile.measures, strict=True):
         values = [float(measure.overall), *measure.values.tolist()]
-        is_number = measure.scalar is None or measure.scalar.kind == "number"
+        is_number = measure.scalar is None or measure.scalar.kind in ("number", "year")
         columns.append(pl.Series(values if is_number else map(measure.text, values)))
         formats[heading], fills[heading] = _number_format(measure), [None, *map(_fill, measure.heats)]
         widths[heading] = min(24, max(11, 4 + max(map(len, heading.split() or [""]))))
@@ -112,7 +112,7 @@ def _number_format(measure: Measure) -> str:
     if not 1e-4 < size < 1e12:
         return "0.00E+00"
     decimals = max(0, 2 - math.floor(math.log10(size)))
-    return "0" if 1900 <= measure.overall < 2100 else f"#,##0.{'0' * decimals}".rstrip(".")
+    return "0" if measure.scalar.kind == "year" else f"#,##0.{'0' * decimals}".rstrip(".")
 
 
 def _fill(heat: float) -> str | None:

@@ -35,7 +35,7 @@ export function profileTab(listed, more) {
     element(
       "div",
       { id: "drivers" },
-      section("What drives the clusters: the share of its variation that they explain", bars),
+      section("Drivers: how much of each one's variation the clusters explain", bars),
     ),
   ];
 }
