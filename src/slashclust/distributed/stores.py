@@ -157,14 +157,16 @@ def _open_zarr(path: Location, name: str | None) -> da.Array:
         array = zarr.open(path if isinstance(path, Path) else str(path), mode="r")
     except (ValueError, TypeError, KeyError) as error:
         raise InputError(f"{path}: this is not a Zarr store that can be read ({error})") from None
+    width = None
     if isinstance(array, zarr.Group):
         matrices = {key: item for key, item in array.members(max_depth=None) if getattr(item, "ndim", 0) == 2}
         if name not in matrices and is_annotated_store(path):
-            name = stored_coordinates(path, name)
-            if name is None:
+            if (found := stored_coordinates(path, name)) is None:
                 raise InputError(
-                    f"{path}: its cells are sparse or raw counts, which cannot run on Dask; leave out --workers"
+                    f"{path}: its cells are sparse, raw counts, or not for Euclidean distance, so they cannot run on "
+                    "Dask; leave out --workers and --scheduler, or name a dense matrix with --array"
                 )
+            name, width = found
         name = name or (next(iter(matrices)) if len(matrices) == 1 else "X")
         if name not in matrices:
             held = ", ".join(map(repr, sorted(matrices))) or "none"
@@ -172,7 +174,7 @@ def _open_zarr(path: Location, name: str | None) -> da.Array:
         array = matrices[name]
     _check_matrix(path, array)
     stored = array.chunks[0]
-    return da.from_zarr(array, chunks=(stored * max(1, range_rows(array.shape[1]) // stored), -1))
+    return da.from_zarr(array, chunks=(stored * max(1, range_rows(array.shape[1]) // stored), -1))[:, :width]
 
 
 def parquet_pieces(path: Location | str) -> list[Piece]:

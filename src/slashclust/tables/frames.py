@@ -126,11 +126,6 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     return names
 
 
-def pick(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-    """The named columns. Unlike `frame[names]`, no names give no columns."""
-    return pl.DataFrame([frame[name] for name in names])
-
-
 def name_key(name: str) -> str:
     """A column name without what typing varies: case, spacing, underscores and the form of its characters."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -66,7 +66,7 @@ def given_levels(cased: pl.Series) -> tuple[str, ...]:
 def as_levels(cased: pl.Series, levels: Sequence[str]) -> pl.Series:
     """Each of the cased `words` as the level that it stands for, or else as a word that is no level."""
     known, codes = set(levels), {level.lower() for level in levels if level != level.lower()}
-    distinct = cased.drop_nulls().unique().to_list()
+    distinct = [word for word in cased.unique().to_list() if word is not None]
     found = {word: word if word.lower() in codes else word.lower() for word in distinct}
     found = {word: level if level in known else _shortest(level) for word, level in found.items()}
     if unseen := [word for word, level in found.items() if level not in known and level.lower() not in codes]:

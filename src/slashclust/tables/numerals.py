@@ -41,7 +41,8 @@ def plain_numbers(series: pl.Series) -> tuple[str | None, pl.Series] | None:
         return None
     if any(mark in cell and cell[-1].isdigit() and not _EITHER_WAY.fullmatch(cell) for cell in first):
         return mark, values
-    return None if series.str.contains(mark, literal=True).any() else (None, values)
+    is_whole = series.cast(pl.Int64, strict=False).count() == series.count()  # quicker to ask than the next
+    return (None, values) if is_whole or not series.str.contains(mark, literal=True).any() else None
 
 
 class Numerals:

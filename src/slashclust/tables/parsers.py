@@ -1,5 +1,6 @@
 """Reading the words and lists that people type in cells. Each function takes a whole column."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -11,6 +12,7 @@ from slashclust.tables.dtypes import flattened, is_list
 MISSING = ("", "na", "n/a", "n.a", "nan", "nat", "null", "<na>", "?", "-", "--", "\u2013", "\u2014", "\\n", "#n/a")
 MOSTLY = 0.9  # the share of cells that must fit a kind for the rest to count as mistakes
 BRACKETED = r"^\[.*\]$"
+_TIDY = re.compile(r"[!-~]+( [!-~]+)*(?<!\.)")
 _GLANCE = 1000  # cells that show whether a column repeats itself
 
 
@@ -19,10 +21,14 @@ def words(column: pl.Series, missing: Sequence[str] = (), *, cased: bool = False
     text = (column if column.dtype == pl.String else flattened(column)).cast(pl.String)
     if column.dtype.is_float():
         text = text.str.strip_suffix(".0")
-    if len(text) > 2 * _GLANCE and text.head(_GLANCE).n_unique() < _GLANCE / 4:
-        distinct = text.drop_nulls().unique()
-        return text.replace_strict(distinct, _words(distinct, missing, cased), default=None, return_dtype=pl.String)
-    return _words(text, missing, cased)
+    if text.head(_GLANCE).n_unique() > min(_GLANCE, len(text)) / 4:
+        return _words(text, missing, cased)
+    # A column that repeats itself is read by its distinct cells, which mostly need nothing done.
+    distinct = [cell for cell in text.unique().to_list() if cell is not None]
+    if not missing and all(_TIDY.fullmatch(cell) and cell.lower() not in MISSING for cell in distinct):
+        return text if cased else text.str.to_lowercase()
+    found = _words(pl.Series(distinct, dtype=pl.String), missing, cased)
+    return text.replace_strict(distinct, found, default=None, return_dtype=pl.String) if distinct else text
 
 
 def _words(text: pl.Series, missing: Sequence[str], cased: bool) -> pl.Series:

@@ -191,7 +191,7 @@ def _account_for_unread(
 
 def _levels(cells: Cells, column: Column, fitting: bool) -> pl.Series:
     found = as_levels(cells.cased, column.levels)
-    if column.kind == "category" and fitting:
+    if column.kind == "category" and (fitting or set(found.unique().to_list()) <= {None, *column.levels}):
         return found
     ranks = found.replace_strict(column.levels, range(len(column.levels)), default=None, return_dtype=pl.Float64)
     if (unseen := ranks.is_null() & found.is_not_null()).any():

@@ -117,8 +117,4 @@ def _cells(matrix: Any, barcodes: list[str], genes: list[str], kinds: list[str])
         kept = np.flatnonzero(np.array(kinds) == _GENES)
         notes.append(f"left out {counted(len(genes) - len(kept), 'feature')} of type {listed(others)}")
         matrix, genes = matrix[:, kept], [genes[place] for place in kept]
-    seen = dict[str, int]()
-    for place, gene in enumerate(genes):  # as AnnData's var_names_make_unique does, so that names match across formats
-        genes[place] = f"{gene}-{seen[gene]}" if gene in seen else gene
-        seen[gene] = seen.get(gene, 0) + 1
     return Source(pl.DataFrame({"barcode": barcodes} if barcodes else None), matrix, notes, genes=genes)

@@ -1,5 +1,6 @@
 """Cells that were text only because their file had no types, as numbers for a format that has."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -29,7 +30,7 @@ def numbers_in_text(source: Source, columns: Sequence[Column]) -> dict[str, pl.S
         if column.kind in ("number", "id", "date") and cells.holds == "numbers":
             values = _numbers(cells, column.spelling if column.kind == "number" else None, column.kind, spellings)
         else:  # 7 is a number whatever it stands for, but 1.10 and 1.1 can be two versions
-            values = _where(cells.series.cast(pl.Float64, strict=False), cells.series.str.contains(r"^-?\d+$"))
+            values = cells.series.cast(pl.Int64, strict=False).cast(pl.Float64)
         if values.count() and not cells.series.str.contains(_WOULD_LOSE).any():
             found[name] = values
     return found
@@ -54,7 +55,7 @@ def _numbers(cells: Cells, fitted_mark: str | None, kind: str, spellings: Spelli
     if kind != "number":  # the signs and spaces of a phone number are part of it
         return _where(values, text.str.contains(rf"^-?\d+([{mark or '.'}]\d+)?$"))
     if cells.plain:
-        return _where(values, values.is_finite())
+        return values if math.isfinite(values.sum()) else _where(values, values.is_finite())
     is_settled = ~cells.numerals.doubtful | ~text.str.contains(",", literal=True) if mark is None else True
     return _where(values, text.str.contains(_BARE) & is_settled)
 
@@ -70,6 +71,8 @@ def with_numbers(frame: pl.DataFrame, numbers: dict[str, pl.Series]) -> pl.DataF
         values = numbers.get(text.name)
         if values is None or values.count() < text.count():
             return text
+        if (whole := text.cast(pl.Int64, strict=False)).count() == text.count():
+            return whole
         if not (values == values.floor()).all() or (values.abs() >= 2**53).any():
             return values
         # 1.0 stays a float, and 1.000 that stands for a thousand is whole.
