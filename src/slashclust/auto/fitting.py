@@ -9,7 +9,7 @@ from slashclust.auto.assignment import Assignment, first_neighbors
 from slashclust.auto.constants import CANDIDATES, VOTERS
 from slashclust.auto.edits import carry_over
 from slashclust.auto.hierarchy import check_sizes
-from slashclust.auto.novelty import fit_limits
+from slashclust.auto.novelty import fit_limits, fitted_scores, radius_limits
 from slashclust.auto.pipeline import cluster
 from slashclust.auto.placement import place
 from slashclust.auto.result import Result
@@ -82,8 +82,9 @@ def _run(
     found = cluster(data, n_clusters, min_cluster_size)
     rows: MemoryPartition = found.rows  # type: ignore[assignment]
     leaf = np.where(found.leaf < 0, found.leaf[found.is_outlier.argmin()], found.leaf)
-    limits = fit_limits(found.gaps, np.where(found.is_outlier, -1, leaf), found.leaves.clusters, columns)
-    scores, neighbors = limits.scores(found.gaps, leaf), first_neighbors(found.neighbors, VOTERS)
+    inliers, clusters = np.where(found.is_outlier, -1, leaf), found.leaves.clusters
+    scores = fitted_scores(radius_limits(found.radius, inliers, clusters), found.radius, leaf, found.is_outlier)
+    neighbors = first_neighbors(found.neighbors, VOTERS)
     return Result(
         metric=data.metric,
         seed=data.seed,
@@ -93,7 +94,7 @@ def _run(
         rows=Assignment(leaf, found.is_outlier, scores, found.radius, neighbors),
         leaves=found.leaves,
         hierarchy=found.hierarchy,
-        limits=limits,
+        limits=fit_limits(found.gaps, found.radius, inliers, clusters, columns),
         inverse=rows.inverse,
         stream=rows.lists and Stream.starting(rows.lists),
     )

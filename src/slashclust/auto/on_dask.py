@@ -12,7 +12,7 @@ from slashclust.auto.assignment import Assignment, Labelled, first_neighbors
 from slashclust.auto.constants import KEPT_PER_CLUSTER, VOTERS
 from slashclust.auto.hierarchy import check_sizes
 from slashclust.auto.links import candidate_count, survey
-from slashclust.auto.novelty import Limits, fit_limits, mean_gaps
+from slashclust.auto.novelty import Limits, fit_limits, fitted_scores, mean_gaps, radius_limits
 from slashclust.auto.pipeline import Clustering, cluster
 from slashclust.auto.result import Prediction, Result
 from slashclust.core.labels import OUTLIER, relabel
@@ -89,13 +89,13 @@ def _from_parts(found: Clustering) -> tuple[Result, np.ndarray, Parts]:
     rows: DaskPartition = found.rows  # type: ignore[assignment]
     data, clusters, columns = rows.data, found.leaves.clusters, rows.data.chunks.width
     drawn = draw_rows(rows, each(relabel, found.leaf, clusters), KEPT_PER_CLUSTER)
-    kept = each(_kept, rows.parts, drawn, found.centres, found.leaf, found.is_outlier, found.gaps)
+    kept = each(_kept, rows.parts, drawn, found.centres, found.leaf, found.is_outlier, found.radius)
     ids, *facts = joined(rows.gather(kept))
-    ids, masses, leaf, is_outlier, gaps = (values[np.argsort(ids)] for values in (ids, *facts))
-    among_all = fit_limits(gaps, np.where(is_outlier, OUTLIER, leaf), clusters, columns)
+    ids, masses, leaf, is_outlier, true_radius = (values[np.argsort(ids)] for values in (ids, *facts))
+    among_all = radius_limits(true_radius, np.where(is_outlier, OUTLIER, leaf), clusters)
 
     announce("Labelling rows")
-    by_row = found.leaf, found.is_outlier, found.gaps, found.radius, found.neighbors
+    by_row = found.leaf, found.is_outlier, found.radius, found.neighbors
     chunks = rows.to_input(each(_assign, rows.parts, *by_row, among_all), Assignment.blank(VOTERS, is_outlier=False))
     (assigned,) = rows.keep(each(Assignment._make, chunks))
 
@@ -104,7 +104,8 @@ def _from_parts(found: Clustering) -> tuple[Result, np.ndarray, Parts]:
     source = space.rows.source
     lists = space.search(candidate_count(len(source)), rough=True)
     radius, neighbors = survey(lists, len(source)).radius, first_neighbors(lists.indices, VOTERS)
-    held = Assignment(leaf[source], is_outlier[source], among_all.scores(gaps, leaf)[source], radius, neighbors)
+    scores = fitted_scores(among_all, true_radius, leaf, is_outlier)
+    held = Assignment(leaf[source], is_outlier[source], scores[source], radius, neighbors)
     result = Result(
         metric=data.metric,
         seed=data.seed,
@@ -114,7 +115,7 @@ def _from_parts(found: Clustering) -> tuple[Result, np.ndarray, Parts]:
         rows=held,
         leaves=found.leaves,
         hierarchy=found.hierarchy,
-        limits=fit_limits(mean_gaps(lists), held.inlier_leaves(), clusters, columns),
+        limits=fit_limits(mean_gaps(lists), radius, held.inlier_leaves(), clusters, columns),
         inverse=space.rows.inverse,
     )
     return result, ids, assigned
@@ -133,14 +134,13 @@ def _assign(
     part: Part,
     leaf: np.ndarray,
     is_outlier: np.ndarray,
-    gaps: np.ndarray,
     radius: np.ndarray,
     neighbors: np.ndarray,
     limits: Limits,
 ) -> Assignment:
     own = slice(part.own)
     voters = _by_leaf(first_neighbors(neighbors[own], VOTERS), leaf, is_outlier, len(limits.gaps))
-    return Assignment(leaf[own], is_outlier[own], limits.scores(gaps, leaf[own]), radius[own], voters)
+    return Assignment(leaf[own], is_outlier[own], fitted_scores(limits, radius, leaf, is_outlier)[own], radius[own], voters)
 
 
 def _by_leaf(neighbors: np.ndarray, leaf: np.ndarray, is_outlier: np.ndarray, leaves: int) -> np.ndarray:
