@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.cluster import DBSCAN
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -118,3 +119,10 @@ def test_a_grid_search_over_a_text_pipeline():
     pipeline = make_pipeline(TfidfVectorizer(), sc.AutoCluster())
     search = GridSearchCV(pipeline, {"autocluster__n_clusters": [2, 3, 6]}, scoring="adjusted_rand_score", cv=2)
     assert search.fit(texts, y).best_params_ == {"autocluster__n_clusters": 3}
+
+
+@pytest.mark.parametrize(("interface", "kind"), [("sparray", "csr_array"), ("spmatrix", "csr_matrix")])
+def test_the_graph_follows_the_sparse_interface(interface, kind, blobs):
+    with config_context(sparse_interface=interface):
+        graph = sc.NeighborsTransformer().fit_transform(blobs[0])
+    assert (type(graph).__name__, graph.indices.dtype) == (kind, np.int32)

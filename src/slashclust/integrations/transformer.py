@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -12,11 +13,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from slashclust.core.errors import InputError
 from slashclust.core.labels import relabel
 from slashclust.core.threads import map_chunks, using_threads
-from slashclust.core.validate import Matrix, as_matrix, as_numbers, as_seed, resolve_metric, whole_number
+from slashclust.core.validate import Matrix, as_matrix, as_seed, whole_number
+from slashclust.distances import resolve_metric
 from slashclust.neighbors import Neighbors, open_space
 from slashclust.neighbors.dense.index import DenseIndex
 from slashclust.neighbors.dense.points import rescore
-from slashclust.neighbors.graph import copies_in_order, first_unlisted, for_input_rows
+from slashclust.neighbors.lists import copies_in_order, first_unlisted, for_input_rows
 from slashclust.snn.links import list_copies
 
 _EXTRA_PROBES = 2  # an index is tuned for a vote, which needs less recall than a neighbour graph
@@ -35,7 +37,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         In "distance" mode each row gets one more, since a fitted row finds itself. Clamped to the fitted rows.
     mode : {"distance", "connectivity"}, default="distance"
         Whether the entries are distances or ones.
-    metric : {"euclidean", "cosine", "correlation", "jaccard", "auto"}, default="euclidean"
+    metric : {"euclidean", "cosine", "correlation", "jaccard", "haversine", "auto"}, default="euclidean"
         A row that the metric cannot measure, such as zeros under cosine, is at distance 1 from all others.
     random_state : int, RandomState or None, default=0
     n_jobs : int or None, default=None
@@ -74,21 +76,22 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         with using_threads(self.n_jobs):
             matrix = as_matrix(X)
             validate_data(self, X, skip_check_array=True)
-            self.effective_metric_ = resolve_metric(self.metric, matrix)
+            self.effective_metric_ = (metric := resolve_metric(self.metric, matrix)).name
+            metric.check(matrix)
             self.n_samples_fit_ = self._n_features_out = matrix.shape[0]
             self._list_length()
             self._space = open_space(matrix, self.effective_metric_, as_seed(self.random_state))
             self._index = index = self._space.index()
             if isinstance(index, DenseIndex):
                 self._index = replace(index, probe_count=_EXTRA_PROBES * index.probe_count)
-                self._points = index.points(as_numbers(matrix)).subset(self._space.rows.source)
+                self._points = index.points(index.prepare(matrix)).subset(self._space.rows.source)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> sp.csr_matrix:
+    def fit_transform(self, X: Any, y: Any = None) -> sp.csr_matrix | sp.csr_array:
         """The graph of the rows among themselves, each first in its own list. Quicker than `fit` and `transform`."""
         return self._graph(self.fit(X)._own_lists())
 
-    def transform(self, X: Any) -> sp.csr_matrix:
+    def transform(self, X: Any) -> sp.csr_matrix | sp.csr_array:
         """The graph from some rows to the fitted ones, of shape (n_queries, n_samples_fit_)."""
         check_is_fitted(self)
         k = self._list_length()
@@ -117,8 +120,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         index = self._index
         if not isinstance(index, DenseIndex):
             return index.query(X, k)
-        X = as_numbers(X if isinstance(X, np.ndarray) else X.toarray().astype(float))
-        points, candidates = index.points(X), index.query(X, k + max(8, k // 2)).indices
+        points, candidates = index.points(index.prepare(X)), index.query(X, k + max(8, k // 2)).indices
 
         def measure(start: int, stop: int) -> Neighbors:
             return rescore(points.subset(slice(start, stop)).values(), self._points, candidates[start:stop], k)
@@ -135,10 +137,12 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             part[short] = np.take_along_axis(part[short], order, axis=1)
         return Neighbors(indices, distances)
 
-    def _graph(self, lists: Neighbors) -> sp.csr_matrix:
+    def _graph(self, lists: Neighbors) -> sp.csr_matrix | sp.csr_array:
         count, k = lists.indices.shape
         values = lists.distances.ravel().astype(float) if self.mode == "distance" else np.ones(count * k)
-        return sp.csr_matrix((values, lists.indices.ravel(), np.arange(count + 1) * k), (count, self.n_samples_fit_))
+        starts = np.arange(count + 1, dtype=sp.get_index_dtype(maxval=count * k)) * k
+        kind = sp.csr_array if get_config()["sparse_interface"] == "sparray" else sp.csr_matrix
+        return kind((values, lists.indices.ravel(), starts), (count, self.n_samples_fit_))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -91,7 +91,7 @@ def _matrix_names(adata: Any) -> list[str]:
 def _named(adata: Any, name: str) -> Choice:
     if name not in (names := _matrix_names(adata)):
         held = ", ".join(map(repr, names)) or "none"
-        raise InputError(f"adata.obsm has no {name!r}: name the matrix to cluster with --array; there is {held}")
+        raise InputError(f"adata.obsm has no {name!r}: name the matrix with --array or use_rep; there is {held}")
     has_genes = name == "X" or name not in adata.obsm
     matrix = _in_memory(adata.X if name == "X" else adata.layers[name] if has_genes else adata.obsm[name])
     genes = list(map(str, adata.var_names)) if has_genes else None
@@ -104,7 +104,7 @@ def _in_memory(matrix: Any) -> Any:
 
 
 def _gives(choice: Choice, distances: Any) -> bool:
-    """Whether the first cells' stored distances are those of this matrix: scanpy does not record a graph it is given."""
+    """Whether the first cells' stored distances are this matrix's: scanpy does not record a graph that it is given."""
     stored_rows = sp.coo_array(distances[:8])
     pairs = np.flatnonzero(stored_rows.data)[:256]
     if not len(pairs):

@@ -25,6 +25,7 @@ _MOST_DIRECTIONS = 64  # that are searched for what a wider table's columns shar
 _COPY_POWER = 32  # of a squared correlation: at a correlation of 0.99, a column is half a copy
 _CHANCE_COPIES = 4  # a code beside its name is no sign of structure, but more columns than this in step are
 _BINS = 5
+_DONOR_CELLS = 100_000
 _LEAST_WEIGHT = 0.3  # of a number
 _TRACE, _TRACE_IF_ALL_DISCRETE = 0.1, 0.7
 
@@ -52,16 +53,29 @@ class SharedFactors:
     directions: np.ndarray  # (coordinates, factors)
     shares: np.ndarray  # of each direction's variance, the part that is covariance between columns
     blend: np.ndarray  # for each coordinate, how far it moves to what the factors predict
+    donors: np.ndarray  # some fitted rows, before they moved
 
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        scores = row_product(rows - self.mean, self.directions) * self.shares
-        return row_product(scores, self.directions.T) + self.mean
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        """Move rows towards what the factors predict, in place."""
 
-    def apply(self, rows: np.ndarray) -> None:
         def move(start: int, stop: int) -> None:
-            rows[start:stop] += self.blend * (self.predict(rows[start:stop]) - rows[start:stop])
+            centred = rows[start:stop] - self.mean
+            predicted = row_product(row_product(centred, self.directions) * self.shares, self.directions.T)
+            rows[start:stop] += self.blend * (predicted - centred)
 
         map_chunks(move, len(rows), 4096)
+        return rows
+
+    def fill(self, rows: np.ndarray, unknown: np.ndarray, widths: list[int]) -> None:
+        """Copy each row's `unknown` columns from the donor most like it in the rest. A row with no rest stays."""
+        chosen = np.flatnonzero(unknown.any(axis=1) & ~unknown.all(axis=1))
+        patterns, places = np.unique(unknown[chosen], axis=0, return_inverse=True)
+        for place, pattern in enumerate(patterns):
+            holes, alike = np.repeat(pattern, widths), chosen[places == place]
+            donors = self.apply(np.where(holes, self.mean, self.donors)).astype(float)
+            for batch in np.array_split(alike, 1 + len(alike) // 4096):
+                costs = (donors**2).sum(axis=1) - 2 * self.apply(np.where(holes, self.mean, rows[batch])) @ donors.T
+                rows[batch] = np.where(holes, self.donors[costs.round(6).argmin(axis=1)], rows[batch])
 
     def check(self) -> None:
         expect = Expect(self)
@@ -69,11 +83,13 @@ class SharedFactors:
         expect.array("blend", "float32", (width,), (0, 1))
         count = len(expect.array("shares", "float32", (None,), (0, 1)))
         expect.array("directions", "float32", (width, count), (-1.01, 1.01))
+        expect.that(len(expect.array("donors", "float32", (None, width), FINITE)), "donors", "is empty")
 
 
 def balance(matrix: np.ndarray, parts: list[Part]) -> tuple[np.ndarray, SharedFactors | None]:
     """A weight for each coordinate, and the factors of the matrix so weighted, if any column is discrete."""
     sample = steady_sample(matrix, _SAMPLE).astype(float)
+    donors = sample[: max(50, _DONOR_CELLS // max(100, matrix.shape[1]))].copy()
     mean = sample.mean(axis=0)
     sample -= mean
     bands = [_Band(sample, parts[first:last], start) for first, last, start in _bands(parts)]
@@ -86,7 +102,7 @@ def balance(matrix: np.ndarray, parts: list[Part]) -> tuple[np.ndarray, SharedFa
     trace = _TRACE_IF_ALL_DISCRETE if len(roles) == 1 else _TRACE * min(1, (1000 / len(matrix)) ** 0.5)
     blend = (1 - trace) * _spread(parts, [part.role is Role.DISCRETE and not part.is_weighed for part in parts])
     sample *= weights
-    fields = mean * weights, *_shared_directions(sample, weights, bands), blend
+    fields = mean * weights, *_shared_directions(sample, weights, bands), blend, donors * weights
     return weights, SharedFactors(*(np.ascontiguousarray(field, np.float32) for field in fields))
 
 

@@ -41,19 +41,10 @@ class Levels:
             corners = (bits - 0.5) * (present < count)[:, None] / 4
         return (corners * np.sqrt(0.5)).astype(np.float32)[places]
 
-    def unseen(self, values: pl.DataFrame) -> np.ndarray:
-        """Whether each row has a level that the fit never saw."""
-        return (self._codes(values) == len(self.levels)) & values[self.names[0]].is_not_null().to_numpy()
-
     def unknown(self, values: pl.DataFrame) -> np.ndarray:
         """Whether each row is unlike every fitted one here: an unseen level, or a gap where there were none."""
-        return self.unseen(values) if self.had_gaps else self._codes(values) == len(self.levels)
-
-    def nearest_level(self, points: np.ndarray) -> np.ndarray:
-        """Points among the levels, each moved to the nearest. Those among very many levels stay."""
-        if len(self.levels) > MOST_LEVELS:
-            return points
-        return np.eye(self.width)[points.argmax(axis=1)] * np.sqrt(0.5)
+        is_unseen = self._codes(values) == len(self.levels)
+        return is_unseen & values[self.names[0]].is_not_null().to_numpy() if self.had_gaps else is_unseen
 
     def _codes(self, values: pl.DataFrame) -> np.ndarray:
         codes = values[self.names[0]].cast(pl.Enum(self.levels), strict=False).to_physical()

@@ -61,10 +61,6 @@ class Coordinates:
         """The names of each latitude and its longitude."""
         return [(encoder.names[0], encoder.names[1]) for encoder in self.encoders if isinstance(encoder, Place)]
 
-    @property
-    def place(self) -> tuple[str, str] | None:
-        return next(iter(self.places), None)
-
     @cached_property
     def _homes(self) -> dict[str, tuple[Encoder, int]]:
         return {name: (encoder, place) for encoder in self.encoders for place, name in enumerate(encoder.names)}
@@ -77,24 +73,12 @@ class Coordinates:
             return parts[0]
         matrix = np.hstack(parts, dtype=np.float32) * self.weights
         if self.factors is not None:
-            stops = np.cumsum([part.shape[1] for part in parts])
-            unknown = [
-                (encoder, rows, slice(stop - encoder.width, stop))
-                for encoder, stop in zip(self.encoders, stops, strict=True)
-                if isinstance(encoder, Levels) and (rows := encoder.unknown(values)).any()
-            ]
-            if unknown:
-                _guess_levels(matrix, unknown, self.weights, self.factors)
+            unknown = np.column_stack(
+                [e.unknown(values) if isinstance(e, Levels) else np.zeros(len(values), bool) for e in self.encoders]
+            )
+            self.factors.fill(matrix, unknown, [part.shape[1] for part in parts])
             self.factors.apply(matrix)
         return matrix
-
-    def unseen(self, values: pl.DataFrame) -> dict[str, int]:
-        """For each category with levels that the fit never saw, how many rows have them."""
-        counts = {e.names[0]: int(e.unseen(values).sum()) for e in self.encoders if isinstance(e, Levels)}
-        return {name: count for name, count in counts.items() if count}
-
-    def embeds(self, name: str) -> bool:
-        return name in self._homes and isinstance(self._homes[name][0], Embedded)
 
     def treatment(self, column: Column) -> str:
         """In a few words, what becomes of a column that is used."""
@@ -136,22 +120,6 @@ class Coordinates:
             if isinstance(encoder, Block) and own != ["vector"]:
                 is_suited = is_suited and encoder.width == len(own)
             expect.that(is_suited and set(own) <= set(_KINDS_TAKEN[type(encoder)]), "encoders", "read other kinds")
-
-
-def _guess_levels(
-    matrix: np.ndarray, unknown: list[tuple[Levels, np.ndarray, slice]], weights: np.ndarray, factors: SharedFactors
-) -> None:
-    """Give each unknown cell the level that the rest of its row suggests. A row of nothing else stays a stranger."""
-    holes = np.zeros(matrix.shape, bool)
-    for _, rows, span in unknown:
-        holes[rows, span] = True
-    chosen = np.flatnonzero(holes.any(axis=1) & ~holes.all(axis=1))
-    guesses = np.where(holes[chosen], factors.mean, matrix[chosen])
-    for _ in range(4):
-        guesses = np.where(holes[chosen], factors.predict(guesses), guesses)
-    for encoder, rows, span in unknown:
-        levels = encoder.nearest_level(guesses[rows[chosen], span] / weights[span])
-        matrix[chosen[rows[chosen]], span] = levels.astype(np.float32) * weights[span]
 
 
 def fit_coordinates(

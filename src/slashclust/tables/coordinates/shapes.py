@@ -16,7 +16,8 @@ def amount_knees(columns: Sequence[np.ndarray]) -> np.ndarray:
     """For each sorted column that is an amount with a long tail, where `asinh` should bend. For the others, 0.
 
     An amount is never negative, and spreads more the larger it is. Groups of equal spread can be skewed as well, so
-    the logarithm must also fit better, by Box and Cox's likelihood with a few means in place of one.
+    the tail must not lie beyond a void, and the logarithm must fit better: by Box and Cox's likelihood, with a few
+    means in place of one.
     """
     knees = np.zeros(len(columns))
     positives = {j: column[column > 0] for j, column in enumerate(columns) if len(column) and column[0] >= 0}
@@ -29,6 +30,8 @@ def amount_knees(columns: Sequence[np.ndarray]) -> np.ndarray:
         points = points / quartiles[:, None]
         centred = points - points.mean(axis=1, keepdims=True)
         is_skewed = (centred**3).mean(axis=1) > _LEAST_SKEW * centred.var(axis=1) ** 1.5
+        logs = np.arcsinh(points[:, 4:-4])  # a few wild values make no void
+        is_skewed &= np.diff(logs).max(axis=1) < np.ptp(logs, axis=1) / 2
         points = points[is_skewed]
         stretch = np.exp(np.log1p(points**2).mean(axis=1))
         is_skewed[is_skewed] = _rounding_error(np.arcsinh(points)) * stretch < _rounding_error(points)
