@@ -21,6 +21,7 @@ _HOMES = {
     "knn_graph": "knn",
     "layout": "projection",
     "load": "storage",
+    "near_duplicates": "duplicates",
     "shared_neighbor_graph": "graph.shared",
     "write_report": "report",
 }
@@ -38,6 +39,7 @@ if TYPE_CHECKING:  # the same names, for type checkers and editors
     from slashclust import snn as snn
     from slashclust.auto import AutoCluster as AutoCluster
     from slashclust.core.errors import InputError as InputError
+    from slashclust.duplicates import near_duplicates as near_duplicates
     from slashclust.graph.shared import shared_neighbor_graph as shared_neighbor_graph
     from slashclust.integrations import NeighborsTransformer as NeighborsTransformer
     from slashclust.knn import knn_graph as knn_graph
