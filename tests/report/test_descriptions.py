@@ -67,6 +67,19 @@ def test_a_cluster_between_the_others_is_called_mid():
     assert sc.describe(np.arange(300) // 100, frame)["name"].to_list() == ["low size", "mid size", "high size"]
 
 
+def test_gaps_flags_years_and_units_are_said_as_they_are_written():
+    frame = pl.DataFrame(
+        {
+            "price": [None if kind == 0 else f"${row % 7 + 2000 * kind:,}" for row, kind in enumerate(KIND)],
+            "born": 1950 + 20 * (KIND == 1) + np.arange(300) % 10,
+            "member": KIND == 2,
+        }
+    )
+    traits = sc.describe(KIND, frame)["traits"].list.join("; ")
+    assert "price: missing (100% against 0%)" in traits[0] and "high born (1974 against 1954)" in traits[1]
+    assert "member: true (100% against 0%)" in traits[2] and "high price ($4,003 against $2,003)" in traits[2]
+
+
 def test_no_two_names_are_equal():
     same = [f"lost card abroad {n}" for n in range(20)]
     others = [[f"{word} {n}" for n in range(20)] for word in ("refund", "salary", "cheque", "limit")]
@@ -225,7 +238,7 @@ def test_the_workbook_explains_its_clusters(tmp_path):
     }
     assert expected.items() <= summary[2].items() and summary[3]["size"] == 3
     assert [row["pay"] for row in profile] == pytest.approx(
-        [frame["pay"].mean(), *(frame["pay"].filter(LABELS == k).mean() for k in range(3))]
+        [frame["pay"].mean(), *(frame["pay"].filter(k == LABELS).mean() for k in range(3))]
     )
     assert [row["pet: =Dog"] for row in profile] == pytest.approx([1 / 3, 0, 0, 1])
     (first, most), *_, (last, least) = (row.values() for row in drivers)

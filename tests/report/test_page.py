@@ -140,7 +140,7 @@ def test_an_outlier_shows_its_nearest_cluster_and_odd_cells(show, report):
 def test_the_profile_the_classes_and_stability(show, report):
     page = show(report, "#tab=Profile")
     ages = page.locator("tbody td:nth-child(2)")
-    expected = [FRAME["age"].mean(), *(FRAME["age"].filter(LABELS == label).mean() for label in range(CLUSTERS))]
+    expected = [FRAME["age"].mean(), *(FRAME["age"].filter(label == LABELS).mean() for label in range(CLUSTERS))]
     assert list(map(float, ages.all_inner_texts())) == pytest.approx(expected, abs=0.051)
     expect(ages.nth(1)).to_have_css("background-color", re.compile(r"rgba\(59, 130, 230"))
     expect(ages.nth(6)).to_have_css("background-color", re.compile(r"rgba\(240, 120, 30"))
@@ -217,7 +217,8 @@ def test_a_dot_shows_its_row_and_opens_its_cluster(show, report):
           const { data } = map.getContext("2d").getImageData(0, 0, map.width, map.height);
           const point = (at) => [box.x + ((at >> 2) % map.width), box.y + Math.floor((at >> 2) / map.width)];
           const isBlue = (at) => [0x3b, 0x6f, 0xd4, 255].every((part, i) => Math.abs(data[at + i] - part) < 6);
-          return point(data.findIndex((_, at) => at % 4 === 0 && isBlue(at) && document.elementFromPoint(...point(at)) === map));
+          const isBare = (at) => document.elementFromPoint(...point(at)) === map;
+          return point(data.findIndex((_, at) => at % 4 === 0 && isBlue(at) && isBare(at)));
         }"""
     )
     if is_phone(page):

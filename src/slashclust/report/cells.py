@@ -6,27 +6,25 @@ import numpy as np
 import polars as pl
 
 from slashclust.report.findings import Findings
-from slashclust.tables.kinds import families
-from slashclust.tables.values import SCALAR_KINDS
+from slashclust.report.variables import meaningless
+from slashclust.tables.dtypes import flattened
 
 _MOST_COLUMNS = 100
-_MEANINGLESS_FAMILY = 32  # so many numbered columns are pixels or a vector, which say nothing to a reader
 _MOST_CHARACTERS, _LEAST_IN_A_CELL = 30_000_000, 400  # cells are cut only if the page would pass the first
 
 
 def shown_columns(found: Findings) -> tuple[list[dict[str, Any]], str]:
     """The columns, and a sentence on what was left out of them."""
-    frame, table, rows = found.dataset.cells, found.dataset.readable, found.sample.rows
-    kinds = {} if table is None else {column.name: column.kind for column in table.model.columns}
-    hidden = {name for family in families(frame.columns) if len(family) > _MEANINGLESS_FAMILY for name in family}
+    frame, variables, rows = found.dataset.cells, found.variables, found.sample.rows
+    kinds, hidden = variables.kinds, meaningless(frame.columns)
+    scalars = {column.name: values for column, values in zip(variables.scalars, variables.numbers.T, strict=True)}
     names = [name for name in frame.columns if name not in hidden and kinds.get(name) != "vector"]
     first = set(sorted(names, key=lambda name: kinds.get(name) not in ("text", "id", "other"))[:_MOST_COLUMNS])
     texts = [_as_text(frame[name].gather(rows)) for name in names if name in first]
     longest = _longest_kept(np.concatenate([[0], *(text.str.len_chars().to_numpy() for text in texts)]))
     columns = []
     for text in texts:
-        is_scalar = table is not None and kinds.get(text.name) in SCALAR_KINDS and text.name in table.values
-        values = table.values[text.name].gather(rows) if table and is_scalar else _numbers(text, kinds.get(text.name))
+        values = pl.Series(scalars[text.name], nan_to_null=True) if text.name in scalars else _numbers(text, kinds)
         cells = text.zip_with(text.str.len_chars() <= longest, text.str.head(longest) + "…") if longest else text
         order = None if values is None else values.rank("dense").to_list()
         columns.append(
@@ -39,17 +37,18 @@ def shown_columns(found: Findings) -> tuple[list[dict[str, Any]], str]:
 def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0").fill_null("")
-    if column.dtype == pl.String or column.dtype.is_integer():
-        return column.cast(pl.String).fill_null("")
-    cells = column.to_list()
-    texts = ["" if one is None else ", ".join(map(str, one)) if isinstance(one, list) else str(one) for one in cells]
-    return pl.Series(column.name, texts)
+    if column.dtype == pl.List(pl.String):
+        return column.list.join(", ").fill_null("")
+    text = flattened(column)
+    if text.dtype.is_temporal():
+        return pl.Series(column.name, ["" if moment is None else str(moment) for moment in text])
+    return text.cast(pl.String).fill_null("")
 
 
-def _numbers(text: pl.Series, kind: str | None) -> pl.Series | None:
+def _numbers(text: pl.Series, kinds: dict[str, str]) -> pl.Series | None:
     """The values of a column that was not read, if it is all numbers."""
     numbers = text.cast(pl.Float64, strict=False)
-    return numbers if kind != "category" and 0 < numbers.count() == (text != "").sum() else None
+    return numbers if kinds.get(text.name) != "category" and 0 < numbers.count() == (text != "").sum() else None
 
 
 def _longest_kept(lengths: np.ndarray) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from slashclust.core.errors import InputError
-from slashclust.core.labels import OUTLIER, relabel, size_ranks
+from slashclust.core.labels import OUTLIER, compact, relabel, size_ranks
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,9 @@ class Layer:
 
     @classmethod
     def of(cls, ids: np.ndarray) -> Layer:
+        if ids.max() <= 2 * len(ids):  # counting is quicker than sorting
+            sizes = np.bincount(ids + 1)[1:]
+            return cls(compact(ids).astype(np.intp), np.flatnonzero(sizes), sizes[sizes > 0])
         distinct, labels, sizes = np.unique(np.append(ids, OUTLIER), return_inverse=True, return_counts=True)
         return cls(labels[:-1] - 1, distinct[1:], sizes[1:])
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from slashclust.report.dataset import is_anndata
 from slashclust.report.findings import Findings, Namer
 
 
@@ -37,7 +38,7 @@ def describe(clustering: Any, data: Any, *, beside: Any = None, namer: Namer | N
         - `latitude`, `longitude`, `radius_km`, for places: the centre, and the distance that holds 90% of the rows.
     """
     frame = description(Findings(clustering, data, beside=beside, namer=namer))
-    if hasattr(data, "iloc") or hasattr(data, "obs"):
+    if hasattr(data, "iloc") or is_anndata(data):
         import pandas as pd
 
         return pd.DataFrame(frame.to_dict(as_series=False))

@@ -21,6 +21,7 @@ from slashclust.report.rules import Rule, find_rules
 from slashclust.report.sample import Sample, membership, places_by_cluster
 from slashclust.report.traits import MOST_TRAITS, Trait, column_traits, keywords
 from slashclust.report.variables import Marks, Variables
+from slashclust.tables.dtypes import flattened
 
 EXAMPLES = 5
 _MAPPED_FOR_A_SAMPLE = 5  # past this many rows for each sampled one, the page's map is made from the sample alone
@@ -78,6 +79,8 @@ class Findings:
     @cached_property
     def names(self) -> dict[int, str]:
         """By id. Empty if no cluster has anything to be named by."""
+        if self.dataset.is_bare and not self.clustering.given_names and self._namer is None:
+            return {}
         names = dict(zip(self.answer.ids.tolist(), (one.name for one in self.characters(self.answer)), strict=True))
         return names if any(name != f"cluster {one}" for one, name in names.items()) else {}
 
@@ -89,7 +92,8 @@ class Findings:
     def characters(self, layer: Layer) -> list[Character]:
         """Of each cluster of a layer."""
         if len(layer) not in self._characters:
-            self._characters[len(layer)] = self._characterise(layer)
+            with using_threads(None):  # BLAS's own threads would only spin between such small products
+                self._characters[len(layer)] = self._characterise(layer)
         return self._characters[len(layer)]
 
     @cached_property
@@ -102,7 +106,9 @@ class Findings:
         """For each cluster of the answer, if it was found among columns that a rule could speak of."""
         if self.has_genes or (self.dataset.table is None and self.dataset.cells is self.dataset.frame):
             return [None] * len(self.answer)
-        return find_rules(self._all_variables, self.answer)
+        everyone = np.arange(len(self.dataset))
+        variables = Variables(self.dataset, everyone, with_places=True) if self.dataset.place_columns else None
+        return find_rules(variables or self._all_variables, self.answer)
 
     def profile(self, layer: Layer, *, of_all_rows: bool = False) -> Profile:
         """Keywords and genes are always counted in the sample."""
@@ -117,7 +123,9 @@ class Findings:
 
     def class_counts(self, layer: Layer) -> pl.DataFrame:
         """For each `label` and known `class`, its number of rows, `len`; the largest first."""
-        pairs = pl.DataFrame({"label": layer.labels, "class": self.dataset.truth}).cast({"class": pl.String})
+        truth = self.dataset.truth
+        classes = None if truth is None else flattened(truth).cast(pl.String).replace("", None)
+        pairs = pl.DataFrame({"label": layer.labels, "class": classes})
         counts = pairs.drop_nulls().group_by("label", "class").len()
         return counts.sort("len", "class", "label", descending=[True, False, False])
 

@@ -16,6 +16,7 @@ import numpy as np
 from slashclust.core.atomic import replacing
 from slashclust.core.labels import OUTLIER
 from slashclust.core.progress import announce
+from slashclust.core.threads import using_threads
 from slashclust.projection.positions import flat_earth
 from slashclust.report.cells import measures, shown_columns
 from slashclust.report.clustering import Layer
@@ -71,11 +72,18 @@ def write_page(
 ) -> None:
     """`write_report`, for findings that other outputs share."""
     announce("Describing clusters")
+    with using_threads(None):
+        content = _content(found, image_shape)
+    with replacing(path) as scratch:
+        scratch.write_bytes(_page(title, content).encode(errors="replace"))
+
+
+def _content(found: Findings, image_shape: tuple[int, ...] | None) -> dict[str, Any]:
     dataset, layers = found.dataset, found.clustering.layers
     images = pictures(dataset.matrix, found.sample.rows, image_shape)
     columns, cut = shown_columns(found)
     readings = [] if dataset.table is None else dataset.table.summary()["name", "read_as", "missing"].head(500).rows()
-    content = {
+    return {
         "rowCount": len(dataset),
         "rows": found.sample.rows.tolist(),
         "layers": [_layer(found, layer, EXAMPLES if images is None else 2 * EXAMPLES) for layer in layers],
@@ -92,8 +100,6 @@ def write_page(
         "readings": readings,
         "images": images,
     }
-    with replacing(path) as scratch:
-        scratch.write_bytes(_page(title, content).encode(errors="replace"))
 
 
 def _page(title: str, content: dict[str, Any]) -> str:

@@ -16,7 +16,7 @@ _MOST_PIXELS_A_SIDE = 40
 
 def pictures(X: Matrix, rows: np.ndarray, shape: tuple[int, ...] | None) -> dict[str, Any] | None:
     """The `rows` as deflated grey or colour levels, if they are images."""
-    shape = None if sp.issparse(X) else shape or _square_shape(X[rows[:500]].astype(np.float32))
+    shape = None if sp.issparse(X) else shape or _square_shape(X[rows[:500]])
     if shape is None:
         return None
     if math.prod(shape) != X.shape[1]:
@@ -32,6 +32,7 @@ def _square_shape(rows: np.ndarray) -> tuple[int, int] | None:
     side = math.isqrt(rows.shape[1])
     if side < 8 or side**2 != rows.shape[1]:
         return None
+    rows = rows / (np.abs(rows.astype(float)).max() or 1)
     centred = (rows - rows.mean(axis=0)).reshape(-1, side, side)
     across, down = (centred[:, :, 1:] * centred[:, :, :-1]).sum(), (centred[:, 1:] * centred[:, :-1]).sum()
     return (side, side) if min(across, down) > 0.2 * (centred**2).sum() else None

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from slashclust.report.traits import Trait
+from slashclust.report.traits import WEAKEST, Trait
 from slashclust.report.variables import Marks, Variables, group_means, shown
 from slashclust.tables.values import Column
 
@@ -49,6 +49,10 @@ def column_profile(variables: Variables, members: sp.csr_array, weights: np.ndar
         measures.append(Measure(column.name, column, overall[0, at], means[:, at], heats.clip(-1, 1)))
     for marks in variables.marks:
         counts = weights @ marks.present
+        if marks.kind == "gaps":  # worth a column only where a cluster has many
+            gaps = _share(marks, 0, members, weights)
+            measures += [gaps] * bool(gaps.values.max(initial=0) >= WEAKEST)
+            continue
         is_pair = marks.kind == "category" and len(marks.terms) == 2 and marks.present.nnz == len(weights)
         commonest = np.argsort(-counts, kind="stable")[is_pair:_MOST_LEVELS]  # one of a pair says it all
         measures += [_share(marks, term, members, weights) for term in commonest]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slashclust.report.clustering import Layer
-from slashclust.report.variables import Marks, Variables, roundest, shown
+from slashclust.report.variables import Marks, Variables, roundest, shown, with_unit
 
 _DEPTH = 3
 _MOST_INSIDE, _MOST_OUTSIDE = 1500, 3000  # rows that a tree is grown on
@@ -103,7 +103,7 @@ def _spelled(
 ) -> str:
     if feature < len(variables.scalars):
         column = variables.scalars[feature]
-        value = f"{threshold:,.15g}" if column.kind == "number" else shown(column, threshold)
+        value = with_unit(column, f"{threshold:,.15g}") if column.kind == "number" else shown(column, threshold)
         return f"{column.name} {'≥' if is_above else '<'} {value}"
     marks, term = levels[feature - len(variables.scalars)]
     if marks.kind == "tags":

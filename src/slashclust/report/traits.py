@@ -1,6 +1,7 @@
 """What sets each cluster apart from the other rows: its numbers, categories, words and genes."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -67,7 +68,7 @@ def _scalar_traits(variables: Variables, members: sp.csr_array, weights: np.ndar
 
 def _marked(marks: Marks, members: sp.csr_array, weights: np.ndarray) -> list[list[Trait]]:
     """Each group's most telling terms."""
-    most, least = {"category": (1, WEAKEST), "tags": (3, WEAKEST), "text": (40, 0.02), "genes": (8, 0.02)}[marks.kind]
+    most, least = {"tags": (3, WEAKEST), "text": (40, 0.02), "genes": (8, 0.02)}.get(marks.kind, (1, WEAKEST))
     sizes, total = members.sum(axis=1), weights.sum()
     counts, everywhere = members @ marks.present, weights @ marks.present
     term_count = everywhere.sum()
@@ -118,6 +119,7 @@ def _without_repeats(words: list[Trait]) -> list[Trait]:
     return kept
 
 
+@lru_cache(maxsize=2**14)
 def _pieces(phrase: str) -> set[str]:
     """What phrases may have in common: words in any form ("atm", "atms"), or pairs of unspaced characters."""
     if re.match("[\u0e00-\u109f\u1780-\u17ff\u3000-\u9fff]", phrase):

@@ -10,10 +10,11 @@ import polars as pl
 import scipy.sparse as sp
 
 from slashclust.report.dataset import Dataset
+from slashclust.tables.dtypes import flattened
 from slashclust.tables.kinds import families
-from slashclust.tables.values import SCALAR_KINDS, Column
+from slashclust.tables.values import FLAG, SCALAR_KINDS, Column
 
-_MEANINGLESS_FAMILY = 32  # one of this many numbered columns tells a reader nothing
+_MEANINGLESS_FAMILY = 32  # more numbered columns than this are pixels or a vector, which tell a reader nothing
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Marks:
     """Which rows have each level, tag or phrase of one column, or express each gene."""
 
     name: str
-    kind: str  # "category", "tags", "text" or "genes"
+    kind: str  # "category", "tags", "gaps" (in a scalar), "text" or "genes"
     terms: list[str]
     present: sp.csr_array  # (rows, terms), of ones
     amounts: sp.csr_array | None = None  # the expression of genes
@@ -40,30 +41,35 @@ class Marks:
 
 
 class Variables:
-    """The columns of some `rows`. Text is left as it is, for `phrases`."""
+    """The columns of some `rows`. Text is left as it is, for `phrases`. A place is no pair of numbers, unless asked."""
 
-    def __init__(self, dataset: Dataset, rows: np.ndarray) -> None:
-        table = dataset.readable
-        values, frame = (pl.DataFrame(), pl.DataFrame()) if table is None else (table.values, table.frame)
-        read = set(values.columns) - set(dataset.place_columns)
-        columns = [] if table is None else [column for column in table.model.columns if column.name in read]
+    def __init__(self, dataset: Dataset, rows: np.ndarray, *, with_places: bool = False) -> None:
+        columns, values = dataset.read(rows)
+        self.kinds = {column.name: column.kind for column in columns}
+        read = set(values.columns) - set(() if with_places else dataset.place_columns)
+        columns = tuple(replace(c, kind="category") if c.unit == FLAG else c for c in columns if c.name in read)
         numbers = [column.name for column in columns if column.kind == "number"]
-        numbered = {name for family in families(numbers) if len(family) > _MEANINGLESS_FAMILY for name in family}
+        numbered = meaningless(numbers)
         self.scalars = [column for column in columns if column.kind in SCALAR_KINDS and column.name not in numbered]
         # NaN marks a gap. A rank is the share of rows below, counting half of those that are equal.
         self.numbers, self.ranks = np.empty((2, len(self.scalars), len(rows))).transpose(0, 2, 1)
         for at, column in enumerate(self.scalars):
-            series = values[column.name].gather(rows).cast(pl.Float64)
+            series = values[column.name].cast(pl.Float64)
             self.numbers[:, at] = series.to_numpy()
             if column.kind == "number" and (series.is_between(1700, 2200) & (series % 1 == 0)).all():
                 self.scalars[at] = replace(column, kind="year")  # which is written without a comma
             self.ranks[:, at] = ((series.rank() - 0.5) / max(1, series.count())).to_numpy()
         self.marks = [
-            _levels(column, values[column.name].gather(rows), frame[column.name].gather(rows))
+            _levels(column, values[column.name], dataset.cells[column.name].gather(rows))
             for column in columns
             if column.kind in ("category", "tags")
         ]
-        self.texts = [values[column.name].gather(rows) for column in columns if column.kind == "text"]
+        self.marks += [
+            Marks(column.name, "gaps", ["missing"], sp.csr_array(gaps[:, None], dtype=float))
+            for column, gaps in zip(self.scalars, np.isnan(self.numbers).T, strict=True)
+            if gaps.any()
+        ]
+        self.texts = [values[column.name] for column in columns if column.kind == "text"]
 
     @cached_property
     def is_middling(self) -> np.ndarray:
@@ -73,9 +79,13 @@ class Variables:
         return (self.numbers > low) & (self.numbers < high)
 
 
+def meaningless(names: list[str]) -> set[str]:
+    return {name for family in families(names) if len(family) > _MEANINGLESS_FAMILY for name in family}
+
+
 def _levels(column: Column, values: pl.Series, cells: pl.Series) -> Marks:
     if column.kind == "category":  # each level under one of its own spellings
-        spelled = pl.DataFrame({"level": values, "term": cells.cast(pl.String).str.strip_chars()})
+        spelled = pl.DataFrame({"level": values, "term": flattened(cells).cast(pl.String).str.strip_chars()})
         pairs = spelled.with_row_index("row").drop_nulls().select("row", pl.col("term").first().over("level"))
     else:
         pairs = values.list.unique().alias("term").to_frame().with_row_index("row").explode("term").drop_nulls()
@@ -94,7 +104,7 @@ def group_means(members: sp.csr_array, weights: np.ndarray, values: np.ndarray) 
         return sums / counts, (weights @ filled - sums) / np.where(rest > 1e-6, rest, np.nan)
 
 
-def shown(column: Column, value: float, digits: int = 3) -> str:
+def shown(column: Column, value: float) -> str:
     """A value of a scalar column, as a reader would write it."""
     if not math.isfinite(value):
         return ""
@@ -103,9 +113,14 @@ def shown(column: Column, value: float, digits: int = 3) -> str:
     if column.kind == "date" and abs(value) < 700_000:
         moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(days=value)
         return f"{moment:%H:%M}" if 0 <= value < 1 else f"{moment:%Y-%m-%d}"
-    if 10 ** (digits - 1) <= abs(value) < 1e15:
-        return f"{value:.0f}" if column.kind == "year" else f"{value:,.0f}"
-    return f"{value:,.{digits}g}"
+    if column.kind == "year":
+        return f"{value:.0f}"
+    return with_unit(column, f"{value:,.0f}" if 99.95 <= abs(value) < 1e15 else f"{value:.3g}")
+
+
+def with_unit(column: Column, number: str) -> str:
+    unit = column.unit if column.kind == "number" and column.unit else ""
+    return f"{column.currency}{number}{' ' * unit[:1].isalpha()}{unit}"
 
 
 def roundest(low: float, high: float) -> float:

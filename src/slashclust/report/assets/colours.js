@@ -1,7 +1,7 @@
 // The colours of clusters, of any column's values, and of text on top of them.
 
 import { allPlaces, data } from "./data.js";
-import { element, span } from "./dom.js";
+import { breakable, element, span } from "./dom.js";
 import { layer } from "./state.js";
 
 const RAMP = ["#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#f2cf1d"];
@@ -23,7 +23,7 @@ export function badge(label, among = layer()) {
 }
 
 export const nameOf = (label, { clusters } = layer()) => clusters[label]?.name ?? "outliers";
-export const named = (label, among = layer()) => [badge(label, among), span("name", nameOf(label, among))];
+export const named = (label, among = layer()) => [badge(label, among), span("name", breakable(nameOf(label, among)))];
 
 /** Numbers go in bands of about equal counts, so that a long tail does not take all the colours. */
 function bands({ cells, order }) {

@@ -13,6 +13,8 @@ export function element(tag, properties, ...children) {
 }
 
 export const span = (className, ...children) => element("span", { className }, ...children);
+/** Lets a line break after each underscore of a column's name, and not in the middle of a word. */
+export const breakable = (text) => text.split(/(?<=_)/).flatMap((part, at) => [at > 0 && element("wbr"), part]);
 export const note = (...children) => element("p", { className: "note" }, ...children);
 export const section = (heading, children) => (children.length ? [element("h3", {}, heading), ...children] : []);
 
@@ -33,5 +35,5 @@ export function table(className, headings, rows) {
 export function barLine(label, detail, part) {
   const bar = span("bar");
   bar.style.setProperty("--part", `${100 * part}%`);
-  return element("div", { className: "trait" }, bar, span("", label), span("size", detail));
+  return element("div", { className: "trait" }, bar, span("", breakable(label)), span("size", detail));
 }

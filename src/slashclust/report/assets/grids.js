@@ -32,11 +32,7 @@ export function profileTab(listed, more) {
     note(`Each cluster's mean, or its share of rows${scope}. Orange is above all rows, and blue is below.${part}`),
     table("grid", ["Cluster", ...headings], [everyone, ...rows]),
     cells.length > listed && more,
-    element(
-      "div",
-      { id: "drivers" },
-      section("Drivers: how much of each one's variation the clusters explain", bars),
-    ),
+    element("div", { id: "drivers" }, section("Drivers: how much of each one's variation the clusters explain", bars)),
   ];
 }
 

@@ -45,7 +45,7 @@ export function makeNames() {
 
 /** Show as many names as fit: the chosen cluster's first, and none for a cluster that is not among `labels`. */
 export function placeNames(labels) {
-  const covers = [byId("zoom"), byId("legend")].filter((node) => !node.hidden);
+  const covers = [byId("zoom"), byId("legend"), byId("hint")].filter((node) => !node.hidden);
   const taken = covers.map(({ offsetLeft, offsetTop, offsetWidth, offsetHeight }) => ({
     x: offsetLeft + offsetWidth / 2,
     y: offsetTop + offsetHeight / 2,
@@ -60,7 +60,7 @@ export function placeNames(labels) {
     const aside = half > 20 && radius < 40 ? 1.3 * radius + 12 : 0; // a long name would hide a small cluster
     const isFree = (at) =>
       at > 10 &&
-      at < view.height - 34 &&
+      at < view.height - 10 &&
       taken.every((box) => Math.abs(box.x - x) > box.half + half + gap || Math.abs(box.y - at) > box.tall + 10 + gap);
     const y = [-aside, Math.max(aside, 22)].map((shift) => screenY(tag.y) + shift).find(isFree);
     node.hidden = y === undefined || middle < 0 || middle > view.width || (labels !== null && !labels.has(label));
