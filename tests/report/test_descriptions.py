@@ -41,7 +41,7 @@ def test_descriptions_name_what_sets_each_cluster_apart():
     described = sc.describe(LABELS, FRAME)
     assert described["size"].to_list() == [99] * 3
     assert [traits[0].split(" (")[0] for traits in described["traits"]] == ["low age", "high pay", "pet: =Dog"]
-    assert described["name"].to_list() == ["low age", "high pay", "pet: =Dog"]
+    assert described["name"].to_list() == ["low age, pet: Cat", "high pay, pet: Cat", "pet: =Dog"]
     assert f"{FRAME['pay'].filter(LABELS == 1).mean():,.0f} against" in described["traits"][1][0]
     assert all((LABELS[rows] == label).all() and len(rows) == 5 for label, rows in enumerate(described["examples"]))
     assert described["example_rows"][2].to_list() == FRAME[described["examples"][2]].to_dicts()
@@ -59,7 +59,7 @@ def test_a_cluster_is_not_called_low_if_many_of_it_are_high():
     described = sc.describe(np.repeat([0, 1], 100), pl.DataFrame({"income": income}))
     assert described["traits"][0][0].startswith("low income")
     words, bound = described["name"][0].rsplit(" ", 1)
-    assert words == "income up to" and (income[:100] <= float(bound)).mean() >= 0.9
+    assert words == "income at most" and (income[:100] <= float(bound)).mean() >= 0.9
 
 
 def test_a_cluster_between_the_others_is_called_mid():
@@ -70,7 +70,7 @@ def test_a_cluster_between_the_others_is_called_mid():
 def test_gaps_flags_years_and_units_are_said_as_they_are_written():
     frame = pl.DataFrame(
         {
-            "price": [None if kind == 0 else f"${row % 7 + 2000 * kind:,}" for row, kind in enumerate(KIND)],
+            "price": [None if kind == 0 else f"${row % 7 + 2000 * kind:,.2f}" for row, kind in enumerate(KIND)],
             "born": 1950 + 20 * (KIND == 1) + np.arange(300) % 10,
             "member": KIND == 2,
         }
@@ -123,7 +123,7 @@ def test_a_function_can_name_the_clusters():
         return None if cluster["cluster"] == 2 else "Cat people"
 
     assert sc.describe(LABELS, FRAME, namer=namer)["name"].to_list() == ["Cat people", "Cat people (1)", "pet: =Dog"]
-    assert len(told) == 3 and told[0]["name"] == "low age" and told[0]["example_rows"][0]["pet"] == "Cat"
+    assert len(told) == 3 and told[0]["name"] == "low age, pet: Cat" and told[0]["example_rows"][0]["pet"] == "Cat"
     with pytest.raises(sc.InputError, match="namer must return a string"):
         sc.describe(LABELS, FRAME, namer=len)
 
@@ -140,7 +140,7 @@ def test_labels_may_be_strings(kind):
 
 
 def test_digits_as_strings_are_ids_and_other_labels_are_refused():
-    assert sc.describe(LABELS.astype(str), FRAME)["cluster", "name"].row(1) == ("1", "high pay")
+    assert sc.describe(LABELS.astype(str), FRAME)["cluster", "name"].row(1) == ("1", "high pay, pet: Cat")
     for labels in (LABELS[1:], LABELS - 1, LABELS + 0.5):
         with pytest.raises(sc.InputError, match="a label for each"):
             sc.describe(labels, FRAME)
@@ -227,7 +227,12 @@ def test_the_workbook_explains_its_clusters(tmp_path):
         [dict(zip(lines[0], line, strict=True)) for line in lines[1:]]
         for lines in (book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names)
     )
-    assert [row["cluster_name"] for row in rows[2:6]] == ["outlier", "low age", "high pay", "pet: =Dog"]
+    assert [row["cluster_name"] for row in rows[2:6]] == [
+        "outlier",
+        "low age, pet: Cat",
+        "high pay, pet: Cat",
+        "pet: =Dog",
+    ]
     expected = {
         "name": "pet: =Dog",
         "size": 99,

@@ -14,9 +14,9 @@ _ITERATIONS, _SPARE_AXES = 3, 6
 def principal_components(X: Matrix, metric: Metric, count: int, rows: np.ndarray | None = None) -> np.ndarray:
     """Up to `count` coordinates for each of the `rows`, in no set unit, by subspace iteration on some of them."""
     rows = np.arange(X.shape[0]) if rows is None else rows
-    if sp.issparse(X) and (metric.prepared_width(X.shape[1]) != X.shape[1]):
+    if not isinstance(X, np.ndarray) and metric.prepared_width(X.shape[1]) != X.shape[1]:
         X = X.toarray()
-    elif sp.issparse(X):  # columns that no row uses may be past counting
+    elif not isinstance(X, np.ndarray):  # columns that no row uses may be past counting
         used, columns = np.unique(X.indices, return_inverse=True)
         X = sp.csr_array((X.data, columns, X.indptr), shape=(X.shape[0], max(1, len(used))))
     wanted = _FITTED_ROWS if sp.issparse(X) else np.clip(_FITTED_VALUES // X.shape[1], 200, _FITTED_ROWS)
@@ -38,7 +38,7 @@ def principal_components(X: Matrix, metric: Metric, count: int, rows: np.ndarray
 
 
 def _euclidean(X: Matrix, metric: Metric) -> Matrix:
-    if not sp.issparse(X):
+    if isinstance(X, np.ndarray):
         return metric.to_euclidean(X)
     X = (X != 0 if metric.on_sets or metric.is_precomputed else X).astype(float)
-    return X if metric.is_euclidean else sp.diags_array((X.multiply(X).sum(axis=1) + 1e-300) ** -0.5) @ X
+    return X if metric.is_euclidean else sp.diags_array(((X * X).sum(axis=1) + 1e-300) ** -0.5) @ X

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from slashclust.core.errors import InputError
 from slashclust.core.footprint import require_room
@@ -83,7 +82,7 @@ def positions_of(X: Matrix, metric: Metric, lists: Lists | None = None, random_s
     """`layout`, for a validated matrix."""
     if X.shape[1] <= 2 and metric.is_euclidean:
         plane = np.zeros((X.shape[0], 2))
-        plane[:, : X.shape[1]] = X.toarray() if sp.issparse(X) else X
+        plane[:, : X.shape[1]] = X if isinstance(X, np.ndarray) else X.toarray()
         return flat_earth(plane) if isinstance(metric, Haversine) else _in_single_precision(plane)
     announce("Drawing the map")
     seed = as_seed(random_state)

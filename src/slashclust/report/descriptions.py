@@ -57,7 +57,7 @@ def description(found: Findings) -> pl.DataFrame:
         "examples": pl.List(pl.Int64),
     }
     records = found.records(characters)
-    columns = [pl.Series(name, [record[name] for record in records], dtype) for name, dtype in schema.items()]  # type: ignore[arg-type]
+    columns = [pl.Series(name, [record[name] for record in records], dtype) for name, dtype in schema.items()]
     if cells.width and records:
         columns.append(pl.concat([cells[rows].to_struct("example_rows").implode() for rows in found.examples]))
     if found.clustering.stability is not None:

@@ -13,7 +13,8 @@ _MOST_PARTS = 3
 _FITS = 0.9  # "low income" is said only if this share of the cluster is below the median income
 _FITS_LEVEL = 0.75  # and a level is named only if this share has it
 _FITS_WHOLE = 0.65  # the share of the cluster that all of a name's parts must hold for at once
-_GAINS = 1, 0.95, 1.04  # how much better each part must make a name; a second is welcome if it does little harm
+_GAIN = 1.04  # how much better a further part must make a name
+_HARMLESS = 0.95  # but a second part in plain words need only not make it much worse
 
 
 _BOUNDS = ("up to", "from"), ("at most", "at least")
@@ -27,6 +28,7 @@ class Name(NamedTuple):
 class _Claim(NamedTuple):
     label: str
     holds: np.ndarray  # for each row
+    is_bound: bool = False
 
 
 def name_by_words(words: list[Trait]) -> Name:
@@ -53,8 +55,10 @@ def name_by_columns(traits: list[Trait], variables: Variables, places: np.ndarra
         masks = np.array([claim.holds for claim in claims]) & covered
         hits = masks[:, places] @ weights[places]
         scores = 2 * hits / (masks @ weights + size) * (hits >= _FITS_WHOLE * size)
+        is_welcome = np.array([len(parts) == 1 and not claim.is_bound for claim in claims])
+        scores *= scores > best * np.where(is_welcome, _HARMLESS, _GAIN)
         at = int(np.argmax(scores))
-        if scores[at] <= _GAINS[len(parts)] * best:
+        if not scores[at]:
             break
         parts.append(claims.pop(at).label)
         covered, best = masks[at], scores[at]
@@ -100,6 +104,7 @@ def _scalar_claim(
         claim = _Claim(
             f"{column.name} {_BOUNDS[column.kind == 'number'][is_high]} {shown(column, sign * bound + 0)}",
             values >= bound,
+            is_bound=True,
         )
     if shares @ claim.holds >= _FITS_LEVEL:  # gaps may have spoilt it
         yield claim

@@ -20,7 +20,8 @@ class Area(NamedTuple):
         known = places[np.isfinite(places).all(axis=1)]
         if not len(known):
             return None
-        centre = cls(*Haversine().restore(Haversine().prepare(known).mean(axis=0, keepdims=True))[0].tolist(), 0)
+        latitude, longitude = Haversine().restore(Haversine().prepare(known).mean(axis=0, keepdims=True))[0].tolist()
+        centre = cls(latitude, longitude, 0)
         return centre._replace(radius=float(np.quantile(centre.distances(known), _WITHIN, method="higher")))
 
     def distances(self, places: np.ndarray) -> np.ndarray:
