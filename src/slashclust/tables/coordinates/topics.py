@@ -52,8 +52,6 @@ class Topics:
         rows = sp.hstack([word_counts @ spellings, phrase_counts], format="csr")
         users = np.bincount(rows.indices, minlength=rows.shape[1])
         kept = np.sort(np.argsort(-users, kind="stable")[: min(_MOST_TERMS, (users > 1).sum() or len(users))])
-        if len(texts) <= TOPICS:  # there is room for what only one text says
-            kept = np.union1d(kept, np.arange(min(len(users), _MOST_TERMS)))
         is_gram = kept < len(grams)
         importance = (np.log((1 + len(texts)) / users[kept]) * np.where(is_gram, 1, _PHRASE_WEIGHT)).astype(np.float32)
         rows = rows[:, kept]
