@@ -49,6 +49,16 @@ def test_a_mark_that_only_the_separator_settles_is_noted(opened, modelled):
     assert table.notes == ["column 'pay': '1.200' is read as 1200, by the file's separator (see --decimal)"]
 
 
+@pytest.mark.parametrize("content", ["pay;town\n950;a\n1,200;b\n12,500;a\n", GERMAN.replace(";", ",")])
+def test_cells_that_contradict_the_separator_are_not_guessed(content, opened, modelled):
+    with pytest.raises(sc.InputError, match=r"data row 2: '1.200' has a mark that may be .* --decimal"):
+        modelled(opened("a.csv", content))
+
+
+def test_no_thousands_are_marked_before_an_exponent(opened, modelled):
+    assert modelled(opened("a.csv", "a;b\n1.957e+03;x\n1.954e+03;y\n")).values["a"].to_list() == [1957, 1954]
+
+
 def test_what_only_looks_like_a_number_is_written_as_text(tmp_path, opened, modelled):
     rows = ["1.10,+49123,$5,555 123 456", "1.1,+49124,$7,555 123 457"] * 2
     source = opened("a.csv", "\n".join(["version,phone,price,user_id", *rows]))
@@ -288,3 +298,10 @@ def test_names_are_text_when_they_are_all_there_is(name, cells):
     assert [(c.name, c.kind) for c in Table(frame).model.features] == [(name, "text")]
     beside = Table(frame.with_columns(x=np.linspace(0, 1, len(cells))))
     assert beside.model.columns[1].kind in ("id", "category")
+
+
+@pytest.mark.parametrize("name", ["text", "affiliation"])
+def test_addresses_with_commas_are_not_tags(name):
+    cells = [f"Dept {n // 2}x, {'New ' * (n % 2)}College, " + "Old Town, " * (n % 3) + "UK" for n in range(20)]
+    cells += [f"Lab{letter} Street, Old Town, UK" for letter in "abcdefghij"]
+    assert Table(pl.DataFrame({name: cells})).model.columns[0].kind == "text"

@@ -144,6 +144,9 @@ class TableCells:
     def mark(self) -> str | None:
         return _agreed(cells.mark for cells in self.holding("numbers"))
 
+    def may_group_with(self, mark: str) -> bool:
+        return any(not cells.plain and cells.numerals.may_group_with(mark) for cells in self.holding("numbers"))
+
     @cached_property
     def order(self) -> str | None:
         return _agreed(cells.dates.order for cells in self.holding("dates"))

@@ -12,7 +12,7 @@ from slashclust.tables.cells import CODE, Cells
 from slashclust.tables.cells import FEW_LEVELS as FEW_LEVELS
 from slashclust.tables.dtypes import is_list
 from slashclust.tables.levels import given_levels
-from slashclust.tables.parsers import MOSTLY, share, tag_separator, words
+from slashclust.tables.parsers import MOSTLY, items, share, tag_separator, words
 from slashclust.tables.spelling import Spellings
 from slashclust.tables.values import Column, are_compact_dates
 
@@ -20,6 +20,7 @@ FAMILY_SIZE = 8  # this many numbered columns are the parts of one thing, such a
 
 _ID_WORDS = {"id", "ids", "uuid", "guid", "uid", "sku", "isbn", "ssn", "barcode"}
 _CODE_WORDS = {"no", "nr", "num", "number", "code", "key", "zip", "zipcode", "postcode", "phone", "serial", "#"}
+_DATE_WORDS = {"date", "datum", "dt", "dob", "birthday", "joined", "created", "updated", "timestamp"}
 _MEASURE_WORDS = {"year", "yr", "age", "month", "week", "day", "hour", "lat", "latitude", "lon", "lng", "longitude"}
 _TEXT_WORDS = {
     "text",
@@ -122,7 +123,8 @@ def _guess_numbers(cells: Cells, values: pl.Series) -> Column:
     if not len(known):
         return Column(name, "number")
     low, high = known.min(), known.max()
-    if "date" in name_words and (10_000 < low <= high < 80_000 or are_compact_dates(cells, pl.Series(known))):
+    is_named_date = not _DATE_WORDS.isdisjoint(name_words)  # a spreadsheet's count of days looks like any number
+    if is_named_date and (10_000 < low <= high < 80_000 or are_compact_dates(cells, pl.Series(known))):
         return Column(name, "date")
     if not is_whole or name in ("x", "y", "z"):
         return Column(name, "number")
@@ -145,8 +147,10 @@ def _guess_text(cells: Cells) -> Column:
     if probe[0].startswith(("{", "[")) and share(probe.filter(probe != "[]").str.contains(_NESTED)) >= MOSTLY:
         return Column(name, "other", "nested values")
     name_words = {word.removesuffix("s") for word in _name_words(name)} | set(_name_words(name))
-    if (not set(_name_words(name)) & _LABEL_WORDS or probe[0].startswith("[")) and (separator := tag_separator(probe)):
-        return Column(name, "tags", spelling=separator)
+    may_list = not set(_name_words(name)) & _LABEL_WORDS or probe[0].startswith("[")
+    if may_list and (separator := tag_separator(probe)):
+        is_text = name_words & _TEXT_WORDS and _is_prose(cells, separator)
+        return Column(name, "text") if is_text else Column(name, "tags", spelling=separator)
     if 3 <= len(distinct) <= FEW_LEVELS:
         found = set(distinct)
         if scale := next((scale for scale in _SCALES if found.issubset(scale)), None):
@@ -159,6 +163,12 @@ def _guess_text(cells: Cells) -> Column:
     return Column(name, "category" if repeats or len(distinct) < min(FEW_LEVELS, filled) else "id")
 
 
+def _is_prose(cells: Cells, separator: str | None) -> bool:
+    """Whether what looks like tags could be phrases with commas between."""
+    is_spaced = separator == "," and share(cells.probe.str.contains(r"^[^\[].*, ")) >= 0.3
+    return is_spaced and _word_count(cells.probe) >= 4
+
+
 def _word_count(probe: pl.Series) -> float:
     """On average. Two characters count as a word in scripts without spaces."""
     spaced = probe.str.count_matches(r"\S*\p{L}{2}\S*")
@@ -166,9 +176,11 @@ def _word_count(probe: pl.Series) -> float:
 
 
 def could_be_text(cells: Cells, column: Column) -> bool:
-    """Whether an id or a category is names, addresses or titles, which are text when the table has nothing else."""
-    if not cells.is_text or column.kind not in ("id", "category") or _is_named_id(cells.name):
+    """Whether a column is names, addresses or titles, which are text when the table has nothing else."""
+    if not cells.is_text or column.kind not in ("id", "category", "tags") or _is_named_id(cells.name):
         return False
+    if column.kind == "tags":  # the parts of addresses are many, and real tags are few
+        return _is_prose(cells, column.spelling) and items(cells.probe, ",").explode().n_unique() > len(cells.probe) / 2
     if column.kind == "category" and cells.name != "text":
         is_named = {word.removesuffix("s") for word in _name_words(cells.name)} & {
             *_LABEL_WORDS,

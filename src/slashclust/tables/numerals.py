@@ -16,7 +16,7 @@ _NUMBER = (
 )
 _WITH_POINT = r"^(?:[1-9]\d{0,2}(?:[,' ]\d{2,3})*[,' ]\d{3}|\d*)(?:\.\d+)?$"
 _WITH_COMMA = r"^(?:[1-9]\d{0,2}(?:[.' ]\d{3})+|\d*)(?:,\d+)?$"
-_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}([eE].*)?")
+_EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GLANCE = 50  # cells
 
 
@@ -56,12 +56,17 @@ class Numerals:
         if self.currency:
             plain = plain.str.replace(f" ?{_CURRENCY} ?", "")
         digits = pl.col("digits")
+
+        def fits(shape: str, thousands: str) -> pl.Expr:  # no one marks thousands before an exponent
+            is_grouped = digits.str.contains(thousands, literal=True) & pl.col("power").is_not_null()
+            return (digits.str.contains(shape) & ~is_grouped).fill_null(False)
+
         self._parts = (
             plain.str.extract_groups(_NUMBER)
             .struct.unnest()
             .with_columns(
-                point=digits.str.contains(_WITH_POINT).fill_null(False),
-                comma=digits.str.contains(_WITH_COMMA).fill_null(False),
+                point=fits(_WITH_POINT, ","),
+                comma=fits(_WITH_COMMA, "."),
                 unit=pl.col("unit").fill_null(""),
             )
         )
@@ -86,6 +91,17 @@ class Numerals:
         """The decimal mark that the cells prove."""
         point, comma, _ = self.marks
         return None if point == comma else "." if point > comma else ","
+
+    def may_group_with(self, mark: str) -> bool:
+        """Whether the cells are like 950 and 1.200, where a mark that could be either probably stands for thousands."""
+        digits = self._parts["digits"]
+        marked = self.doubtful & digits.str.contains(mark, literal=True)
+        has_hundreds = digits.str.contains(r"^[1-9]\d\d$").any() and not digits.str.contains(r"^\d{4,}$").any()
+        return self.mark is None and bool(marked.any() and has_hundreds)
+
+    def unsettled(self) -> pl.Series:
+        """Which cells cannot be read without being told the decimal mark. 1.234 alone has a decimal point."""
+        return self.doubtful & (self.may_group_with(".") or self._parts["digits"].str.contains(",").fill_null(False))
 
     def values(self, mark: str | None, unit: str) -> pl.Series:
         """The numbers, with null for a cell that is none with this decimal mark and unit."""

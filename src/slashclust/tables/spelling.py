@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from slashclust.tables.cells import Cells, TableCells
 from slashclust.tables.notes import listed, note
@@ -27,7 +28,12 @@ class Spellings:
             return self.decimal
         if mark := cells.mark or self.decimal:
             return mark
-        return (self.table.mark or self.likely_decimal) if not cells.plain and cells.numerals.doubtful.any() else None
+        return (self.table.mark or self._suggested) if not cells.plain and cells.numerals.doubtful.any() else None
+
+    @cached_property
+    def _suggested(self) -> str | None:
+        """The mark that the separator suggests, unless the cells cast doubt on it."""
+        return None if self.likely_decimal and self.table.may_group_with(self.likely_decimal) else self.likely_decimal
 
     def for_fit(self, columns: Sequence[Column]) -> list[Column]:
         """The columns with their spellings."""
@@ -85,10 +91,10 @@ class Spellings:
 
 
 def _note_guess(cells: Cells, mark: str) -> None:
-    """Say so if only the file's separator makes a mark one for thousands."""
-    grouped = cells.numerals.doubtful & ~cells.words.str.contains(mark, literal=True).fill_null(True)
-    if grouped.any():
-        row = grouped.arg_true()[0]
+    """Say so if only the file's separator settles a cell, unless that reads 1.234 as a program would."""
+    guessed = cells.numerals.doubtful & (mark == "," or cells.words.str.contains(",", literal=True).fill_null(False))
+    if guessed.any():
+        row = guessed.arg_true()[0]
         value = cells.numbers(mark)[row] or 0
         note(
             f"column {cells.name!r}: {cells.cased[row]!r} is read as {value:g}, by the file's separator (see --decimal)"

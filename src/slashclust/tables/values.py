@@ -95,9 +95,9 @@ def _typed_numbers(cells: Cells, column: Column, fitting: bool) -> tuple[Column,
         return column, cells.plain[1]
     numerals = cells.numerals
     unit = numerals.unit if column.unit is None or not numerals.unit else column.unit
-    if column.spelling is None and (commas := numerals.doubtful & cells.words.str.contains(",", literal=True)).any():
+    if column.spelling is None and (unsettled := numerals.unsettled()).any():
         advice = "say --decimal , or --decimal ."
-        raise cell_error(cells.series, commas, f"may have a decimal comma or a thousands comma; {advice}")
+        raise cell_error(cells.series, unsettled, f"has a mark that may be for decimals or for thousands; {advice}")
     if column.currency and numerals.currency not in ("", column.currency):
         problem = f"is in {numerals.currency}, but the model was fitted on amounts in {column.currency}"
         raise cell_error(cells.series, cells.words.str.contains(r"[^-\d.,() ]"), problem)

@@ -56,7 +56,7 @@ def _numbers(cells: Cells, fitted_mark: str | None, kind: str, spellings: Spelli
         return _where(values, text.str.contains(rf"^-?\d+([{mark or '.'}]\d+)?$"))
     if cells.plain:
         return values if math.isfinite(values.sum()) else _where(values, values.is_finite())
-    is_settled = ~cells.numerals.doubtful | ~text.str.contains(",", literal=True) if mark is None else True
+    is_settled = ~cells.numerals.unsettled() if mark is None else True
     return _where(values, text.str.contains(_BARE) & is_settled)
 
 
