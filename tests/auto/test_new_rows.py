@@ -45,3 +45,34 @@ def test_partial_fit_takes_rows_one_at_a_time():
     for row in X:
         assert len(model.partial_fit([row]).labels_) == 1
     assert ari(y, model.predict(X)) > 0.95
+
+
+@pytest.mark.parametrize("columns", [2, 20, 300])
+def test_strangers_are_caught_and_few_ordinary_rows_are_lost(columns):
+    centres = 12 * np.eye(3, columns) * (1 + columns / 300)
+    X, y = make_blobs(3000, centers=centres, random_state=0)
+    known, strangers = X[y < 2], X[y == 2]
+    model = AutoCluster().fit(known[:1500])
+    assert (model.predict(known[1500:]) < 0).mean() < 0.02 and (model.predict(strangers) < 0).mean() > 0.97
+    assert np.median(model.score_samples(known[1500:])) > -0.5 > np.median(model.score_samples(strangers))
+
+
+def test_a_rare_cluster_has_a_limit_of_its_own_size():
+    X, y = make_blobs([8000, 160, 160], centers=60 * np.eye(3, 10), cluster_std=[1, 0.01, 5], random_state=0)
+    model = AutoCluster().fit(X[::2])
+    assert model.n_clusters_ == 3
+    for kind in 1, 2:
+        assert (model.predict(X[1::2][y[1::2] == kind]) == np.median(model.labels_[y[::2] == kind])).mean() >= 0.9
+    assert (model.predict(X[y == 1] + 0.1) == -1).all()
+
+
+def test_one_search_gives_every_value_and_a_threshold_moves_the_limit():
+    X, _ = make_blobs(900, n_features=10, random_state=0)
+    model = AutoCluster().fit(X[:600])
+    for name, values in model.assign(X[:600])._asdict().items():
+        assert np.array_equal(values, getattr(model, f"{name}_"))
+    new = model.assign(X[600:])
+    threshold = float(np.median(new.outlier_scores))
+    expected = np.where(new.outlier_scores > threshold, -1, new.complete_labels)
+    assert np.array_equal(model.predict(X[600:], threshold=threshold), expected)
+    assert model.predict(X[:1] + 1000, threshold=1)[0] >= 0

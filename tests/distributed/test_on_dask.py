@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import slashclust as sc
 from slashclust.auto import cut, links, pipeline
+from slashclust.auto.drift import compare
 from slashclust.auto.projection import Projection
 from slashclust.distributed import ranges
 from slashclust.distributed.chunks import open_chunks
@@ -258,3 +259,13 @@ def test_without_the_extra_the_install_command_is_given():
     code += "slashclust.knn_graph(dask.array.ones((9, 2)))"
     errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     assert 'pip install ".[dask]"' in errors.splitlines()[-1]
+
+
+def test_steering_works_on_dask(blobs, small_ranges):
+    X, y = blobs
+    model = fit(X[y < 5]).recut(examples={int(np.argmax(y[y < 5] == kind)): "both" for kind in (2, 3)})
+    labels = model.labels_.compute()
+    assert ari(np.where(y == 3, 2, y)[y < 5], labels) > 0.99 and model.names_[2] == "both"
+    assert np.allclose(model.result_.sizes, np.bincount(labels + 1)) and model.stability_[0] > 0.9
+    frame = compare(model, da.from_array(X, chunks=1000))
+    assert frame.filter("is_new")["rows_now"].to_list() == [60]

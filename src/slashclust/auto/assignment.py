@@ -63,6 +63,9 @@ class Labelled(NamedTuple):
     def complete_labels(self) -> np.ndarray:
         return relabel(self.rows.leaf, self.hierarchy.labels)
 
+    def leaves(self) -> np.ndarray:
+        return self.rows.leaf
+
     def leaf_labels(self) -> np.ndarray:
         return self._by_leaf(self.rows.inlier_leaves(), self.hierarchy.tips)
 

@@ -116,7 +116,7 @@ def carry_over(old: Result, leaves: Leaves, new: Hierarchy, new_leaf: np.ndarray
         return replace(new, layers=layers, names=tuple(names[: ids.max() + 1]), used_ids=before.next_id)
 
     kept = np.full(len(leaves.masses), OUTLIER, np.int32)
-    (met, votes), weights = _overlaps(leaf, labels, masses)
+    (met, votes), weights = overlaps(leaf, labels, masses)
     kept[met] = votes[best_rows(met, weights, np.arange(len(met)))][met]
     # Newcomers are divided as finely as the user divided the old rows.
     wanted = len(np.unique(labels))
@@ -166,15 +166,17 @@ def _branches(linkage: np.ndarray, masses: np.ndarray, tips: np.ndarray, count: 
     return components(len(masses), kept[:, 0], kept[:, 1])
 
 
-def _overlaps(first: np.ndarray, second: np.ndarray, masses: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
-    """Each pair of labels that occurs, and its mass."""
+def overlaps(
+    first: np.ndarray, second: np.ndarray, masses: np.ndarray | None = None
+) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
+    """Each pair of labels that occurs, ascending, and its mass or count."""
     pairs, pair_of_row = np.unique(first.astype(np.int64) << 32 | second, return_inverse=True)
     return (pairs >> 32, pairs & 0xFFFFFFFF), np.bincount(pair_of_row, masses)
 
 
 def _inherit_ids(old: np.ndarray, new: np.ndarray, masses: np.ndarray, count: int, next_id: int) -> np.ndarray:
     """An id for each of `count` new clusters: that of the old cluster it overlaps most, if still free, or a new one."""
-    pairs, weights = _overlaps(old, new, masses)
+    pairs, weights = overlaps(old, new, masses)
     ids, taken = np.full(count, OUTLIER, np.int32), set()
     for old_id, cluster in np.column_stack(pairs)[np.argsort(-weights, kind="stable")].tolist():
         if ids[cluster] == OUTLIER and old_id not in taken:

@@ -36,6 +36,9 @@ class AutoCluster(AutoModel, Clusterer):
     n_clusters_ : int
     names_ : list of str
         By cluster id: the name from `rename` or from examples, or else "".
+    stability_ : ndarray
+        By cluster id, from 0 to 1: an estimate of the cluster's Jaccard index with its best match in a fit of another
+        sample. Under 0.5, it is about as arbitrary as a cut through noise. NaN for an id that is no longer in use.
     probabilities_ : ndarray of shape (n_samples,)
         How far a row's nearest neighbours agree with its label, from 0 (an outlier) to 1.
     outlier_scores_ : ndarray of shape (n_samples,)
@@ -45,6 +48,8 @@ class AutoCluster(AutoModel, Clusterer):
     layers_ : list of ndarray
         Up to eight nested labellings, fine to coarse. ``layers_[layer_]`` is `labels_`.
     layer_ : int
+    alternative_layers_ : list of int
+        The next finer and next coarser layer, if they are about as stable as the chosen one.
     linkage_ : ndarray of shape (n_leaves - 1, 4)
         The tree as a SciPy linkage matrix. Its leaves are small groups of rows.
     leaf_labels_ : ndarray of shape (n_samples,)

@@ -75,6 +75,10 @@ class Hierarchy:
     def next_id(self) -> int:
         return max(self.used_ids, self.id_count)
 
+    def cut_tips(self, count: int) -> np.ndarray:
+        """A label for each tip, with the tree cut into `count` branches."""
+        return _after_merges(self.linkage, len(self.linkage) + 1 - count)
+
     def all_names(self) -> list[str]:
         return [*self.names, *[""] * (self.id_count - len(self.names))]
 

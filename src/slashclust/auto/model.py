@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from slashclust.auto import edits, fitting
+from slashclust.auto.examples import cut_by_examples, read_examples
 from slashclust.auto.hierarchy import Hierarchy, cut_tree
 from slashclust.auto.novelty import THRESHOLD
 from slashclust.auto.result import Prediction, Result
@@ -42,6 +43,8 @@ class AutoModel(Model):
     complete_labels_ = _Derived()
     n_clusters_ = _Derived()
     names_ = _Derived()
+    stability_ = _Derived()
+    alternative_layers_ = _Derived()
     probabilities_ = _Derived()
     outlier_scores_ = _Derived()
     exemplars_ = _Derived()
@@ -95,7 +98,7 @@ class AutoModel(Model):
             return self.assign(X, threshold=threshold).labels
         with using_threads(self.n_jobs):
             X = self._read_new_data(X)
-            return self.result_.place(X, _checked(threshold)).labels()
+            return self.result_.place(X, checked_threshold(threshold)).labels()
 
     def assign(self, X: Any, *, threshold: float | None = None) -> Prediction:
         """`predict`, with more from the same search: labels, complete_labels, probabilities and outlier_scores."""
@@ -104,10 +107,10 @@ class AutoModel(Model):
             from slashclust.distributed.chunks import open_chunks
 
             self._read_new_data((chunks := open_chunks(X)).example)
-            return on_dask.assign(self.result_, chunks, _checked(threshold))
+            return on_dask.assign(self.result_, chunks, checked_threshold(threshold))
         with using_threads(self.n_jobs):
             X = self._read_new_data(X)
-            return self.result_.assign(X, _checked(threshold))
+            return self.result_.assign(X, checked_threshold(threshold))
 
     def score_samples(self, X: Any) -> Any:
         """Minus the outlier score of each new row, so higher is more usual, as in scikit-learn."""
@@ -119,14 +122,22 @@ class AutoModel(Model):
         n_clusters: int | None = None,
         min_cluster_size: int | None = None,
         layer: int | None = None,
+        examples: Any = None,
     ) -> Self:
         """Cut the fitted tree again, in a moment, and update every attribute.
 
         Either give `layer`, an index into `layers_`, or set `n_clusters` and `min_cluster_size` anew, which undoes
         merges and splits. Clusters that stay the same keep their names.
+
+        Or give `examples`: a class for each row of the last input, with -1 or None for most, or a mapping from row
+        numbers to classes. Each class then gets one cluster with its name, and clusters with no example remain.
         """
         old = self._fitted().hierarchy
         with using_threads(self.n_jobs):
+            if examples is not None:
+                if n_clusters is not None or layer is not None:
+                    raise InputError("examples choose the clusters, so they do not go with n_clusters or layer")
+                return self._follow(examples, self.min_cluster_size if min_cluster_size is None else min_cluster_size)
             if layer is None:
                 new = cut_tree(self.result_.leaves, n_clusters, min_cluster_size)
                 self.n_clusters, self.min_cluster_size = n_clusters, min_cluster_size
@@ -172,6 +183,13 @@ class AutoModel(Model):
                 )
         return self
 
+    def _follow(self, examples: Any, min_cluster_size: int | None) -> Self:
+        leaves, leaf = self.result_.leaves, self.result_.input_leaves()
+        rows, classes, names = read_examples(examples, len(leaf))
+        cut = cut_by_examples(leaves, cut_tree(leaves, None, min_cluster_size), np.asarray(leaf[rows]), classes, names)
+        self.n_clusters, self.min_cluster_size = None, min_cluster_size
+        return self._with_cut(cut)
+
     def _sizes(self) -> dict[str, Any]:
         return {"n_clusters": self.n_clusters, "min_cluster_size": self.min_cluster_size}
 
@@ -187,7 +205,7 @@ class AutoModel(Model):
         return self.result_.to_store()
 
 
-def _checked(threshold: Any) -> float | None:
+def checked_threshold(threshold: Any) -> float | None:
     if threshold is not None and (
         isinstance(threshold, bool) or not isinstance(threshold, Real) or not 0 <= float(threshold) <= 1
     ):

@@ -79,7 +79,7 @@ def radius_limits(radius: np.ndarray, leaf: np.ndarray, clusters: np.ndarray) ->
 
 
 def fitted_scores(limits: Limits, radius: np.ndarray, leaf: np.ndarray, is_outlier: np.ndarray) -> np.ndarray:
-    """Scores from `radius_limits`. Those of the fit's outliers are moved halfway to 1, so all are past the threshold."""
+    """Scores from `radius_limits`. Those of the fit's outliers are moved halfway to 1, past the threshold."""
     scores = limits.scores(radius, leaf)
     return np.where(is_outlier, (1 + scores) / 2, scores)
 
@@ -90,7 +90,7 @@ def _offsets(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _quantiles(labels: np.ndarray, values: np.ndarray, count: int, *shares: float) -> list[np.ndarray]:
-    """For each share, each label's quantile. Sorting every row would show in the time of a fit, so it takes a sample."""
+    """For each share, each label's quantile. Sorting every row would show in the time of a fit, so this samples."""
     drawn = np.random.default_rng(0).random(len(labels)) * np.bincount(labels)[labels] < _SAMPLE
     labels, values = labels[drawn], values[drawn]
     sizes, ordered = np.bincount(labels, minlength=count), values[np.lexsort((values, labels))]

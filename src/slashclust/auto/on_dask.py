@@ -10,7 +10,7 @@ import numpy as np
 from slashclust.auto import fitting
 from slashclust.auto.assignment import Assignment, Labelled, first_neighbors
 from slashclust.auto.constants import KEPT_PER_CLUSTER, VOTERS
-from slashclust.auto.hierarchy import check_sizes
+from slashclust.auto.hierarchy import Leaves, check_sizes
 from slashclust.auto.links import candidate_count, survey
 from slashclust.auto.novelty import Limits, fit_limits, fitted_scores, mean_gaps, radius_limits
 from slashclust.auto.pipeline import Clustering, cluster
@@ -111,7 +111,7 @@ def _from_parts(found: Clustering) -> tuple[Result, np.ndarray, Parts]:
         seed=data.seed,
         projection=found.projection,
         index=space.index(),
-        masses=np.bincount(space.rows.inverse, masses),
+        masses=np.bincount(space.rows.inverse, _in_proportion(masses, leaf, is_outlier, found.leaves)),
         rows=held,
         leaves=found.leaves,
         hierarchy=found.hierarchy,
@@ -119,6 +119,13 @@ def _from_parts(found: Clustering) -> tuple[Result, np.ndarray, Parts]:
         inverse=space.rows.inverse,
     )
     return result, ids, assigned
+
+
+def _in_proportion(masses: np.ndarray, leaf: np.ndarray, is_outlier: np.ndarray, leaves: Leaves) -> np.ndarray:
+    """The sample's masses, scaled to add up to those of each leaf, and of the outliers, in the whole data."""
+    kinds = np.where(is_outlier, len(leaves.masses), leaf)
+    totals = np.append(leaves.masses, max(leaves.total_mass - leaves.masses.sum(), 1e-9 * leaves.usual_mass))
+    return masses * totals[kinds] / np.bincount(kinds, masses)[kinds]
 
 
 def _kept(part: Part, drawn: Drawn, centres: np.ndarray, *facts: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -140,7 +147,9 @@ def _assign(
 ) -> Assignment:
     own = slice(part.own)
     voters = _by_leaf(first_neighbors(neighbors[own], VOTERS), leaf, is_outlier, len(limits.gaps))
-    return Assignment(leaf[own], is_outlier[own], fitted_scores(limits, radius, leaf, is_outlier)[own], radius[own], voters)
+    return Assignment(
+        leaf[own], is_outlier[own], fitted_scores(limits, radius, leaf, is_outlier)[own], radius[own], voters
+    )
 
 
 def _by_leaf(neighbors: np.ndarray, leaf: np.ndarray, is_outlier: np.ndarray, leaves: int) -> np.ndarray:

@@ -13,6 +13,7 @@ from slashclust.auto.hierarchy import Hierarchy, Leaves
 from slashclust.auto.novelty import Limits
 from slashclust.auto.placement import place
 from slashclust.auto.projection import Projection
+from slashclust.auto.stability import Merges, alternative_layers, jittered_trees, stability
 from slashclust.auto.stream import Stream
 from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.stored import POSITIVE, Expect, labels, stored
@@ -134,6 +135,23 @@ class Result:
         return self.hierarchy.all_names()
 
     @cached_property
+    def sizes(self) -> np.ndarray:
+        """The weight of all fitted rows: first of the outliers, and then by id."""
+        return np.bincount(self.held_labels() + 1, self.masses, self.hierarchy.id_count + 1)
+
+    @property
+    def layer_sizes(self) -> list[int]:
+        return [len(np.unique(layer)) for layer in self.hierarchy.layers]
+
+    @cached_property
+    def stability(self) -> np.ndarray:
+        return stability(self.leaves, self._trees, self.hierarchy.labels)
+
+    @cached_property
+    def alternative_layers(self) -> list[int]:
+        return alternative_layers(self.leaves, self._trees, self.hierarchy)
+
+    @cached_property
     def exemplars(self) -> list[np.ndarray]:
         """For each id, the most typical input row of each of its largest leaves."""
         held, count = self._held, self.hierarchy.id_count
@@ -153,6 +171,14 @@ class Result:
         """Each input row's distinct row, and those rows' best links. None if the model holds other rows too."""
         covers_all = np.bincount(self.inverse + 1, minlength=len(self.masses) + 1)[1:].all()
         return (self.inverse, self.rows.neighbors) if covers_all else None
+
+    def input_leaves(self) -> Any:
+        """The leaf of each row of the last input, outliers too."""
+        return self._by_row(Labelled.leaves, np.int32(OUTLIER))
+
+    @cached_property
+    def _trees(self) -> list[Merges]:
+        return jittered_trees(self.leaves.graph)
 
     @cached_property
     def _held(self) -> Labelled:
