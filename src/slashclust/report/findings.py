@@ -19,7 +19,7 @@ from slashclust.report.places import Area, kilometres
 from slashclust.report.profile import Profile, column_profile, keyword_profile
 from slashclust.report.rules import Rule, find_rules
 from slashclust.report.sample import Sample, membership, places_by_cluster
-from slashclust.report.traits import MOST_TRAITS, Trait, column_traits, keywords
+from slashclust.report.traits import MOST_KEYWORDS, MOST_TRAITS, Trait, column_traits, keywords
 from slashclust.report.variables import Marks, Variables
 from slashclust.tables.dtypes import flattened
 
@@ -188,8 +188,10 @@ class Findings:
         drafts = [self._draft(*parts) for parts in zip(traits, words, areas, places_by_cluster(members), strict=True)]
         ids, given = layer.ids.tolist(), self.clustering.given_names if layer is self.answer else {}
 
+        shown_traits, shown_words = [own[:MOST_TRAITS] for own in traits], [own[:MOST_KEYWORDS] for own in words]
+
         def named(given: dict[int, str]) -> list[Character]:
-            parts = distinct(drafts, ids, given), (own[:MOST_TRAITS] for own in traits), words, areas
+            parts = distinct(drafts, ids, given), shown_traits, shown_words, areas
             return list(map(Character, *parts, strict=True))
 
         if self._namer is not None and layer is self.answer:
@@ -213,7 +215,7 @@ class Findings:
 
     def _draft(self, traits: list[Trait], words: list[Trait], area: Area | None, places: np.ndarray) -> Name:
         if words and (self.has_genes or not traits or 2 * words[0].strength >= traits[0].strength):
-            return name_by_words(words)
+            return name_by_words(words, places)
         name = name_by_columns(traits, self.variables, places, self.sample.weights)
         if area and self._whole_area and (not name.parts or area.radius < 0.6 * self._whole_area.radius):
             more = name.parts[:1] if traits and traits[0].strength > 0.5 else []

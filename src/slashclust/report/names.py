@@ -1,5 +1,6 @@
 """Short names that are true of most of their cluster, and tell it from every other."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -31,13 +32,20 @@ class _Claim(NamedTuple):
     is_bound: bool = False
 
 
-def name_by_words(words: list[Trait]) -> Name:
-    """The first few keywords. One that few of the rows have is left out, unless the others are as rare."""
-    labels = [word.label for word in words]
-    usual = [word.label for word in words[:5] if word.share >= 0.25 * words[0].share][:_MOST_PARTS]
-    if len(usual) == 1:  # one word seldom tells a cluster from its neighbours
-        usual += [word.label for word in words[1:2] if word.share >= 0.1 * words[0].share]
-    return Name(usual, [label for label in labels if label not in usual])
+def name_by_words(words: list[Trait], places: np.ndarray) -> Name:
+    """The first few keywords. While most of the rows at `places` have none of them, the next is for those rows."""
+    has = np.array([word.marks.rows_with(word.at)[places] for word in words if word.marks])
+    shares, leads = has.mean(axis=1), np.array([word.strength / word.share for word in words])
+    chosen = [0]
+    for least in 0.1, 0.25:  # of the first one's share, below which a keyword says too little
+        uncovered = ~has[chosen].any(axis=0)
+        is_open = (shares >= least * shares[0]) & ~np.isin(np.arange(len(words)), chosen)
+        if uncovered.mean() > 0.5:
+            merits = has[:, uncovered].mean(axis=1) * leads**3 * is_open
+        else:
+            merits = is_open & (np.arange(len(words)) < 5)
+        chosen += [int(np.argmax(merits))] * bool(merits.any())
+    return Name([words[at].label for at in chosen], [word.label for at, word in enumerate(words) if at not in chosen])
 
 
 def name_by_columns(traits: list[Trait], variables: Variables, places: np.ndarray, weights: np.ndarray) -> Name:
@@ -120,16 +128,22 @@ def distinct(names: list[Name], ids: list[int], given: dict[int, str]) -> list[s
     alike = defaultdict(list)
     for at, name in enumerate(names):
         alike[frozenset(name.parts)].append(at)
-    texts = [", ".join(name.parts) for name in names]
+    parts = [name.parts for name in names]
     for group in alike.values():
         for at in group if len(group) > 1 and names[group[0]].parts else ():
             theirs = {part for other in group[:20] if other != at for part in names[other].spare[:2]}
             extra = next((part for part in names[at].spare if part not in theirs), None)
-            texts[at] += f", {extra}" if extra else ""
-    texts = [given.get(one) or text or f"cluster {one}" for one, text in zip(ids, texts, strict=True)]
+            parts[at] = [*parts[at], extra] if extra else parts[at]
+    texts = [given.get(one) or _joined(own) or f"cluster {one}" for one, own in zip(ids, parts, strict=True)]
     taken = set()
     for at in sorted(range(len(ids)), key=lambda at: ids[at] not in given):
         while texts[at].casefold() in taken:
             texts[at] += f" ({ids[at]})"
         taken.add(texts[at].casefold())
     return texts
+
+
+def _joined(parts: list[str]) -> str:
+    """Chinese and Japanese have a comma of their own for lists, with no space."""
+    is_ideographic = any(re.fullmatch("[\u3040-\u9fff]+", part) for part in parts)
+    return ("、" if is_ideographic else ", ").join(parts)

@@ -54,7 +54,13 @@ def phrase_marks(texts: pl.Series, labels: np.ndarray) -> Marks:
         first, last = codes[runs.starts], codes[runs.starts + length - 1]
         is_phrase = ~dull[first] & ~dull[last] & _has_firm_edges(grams, length, common, is_particle)
         is_kept = np.where(unspaced[first], _are_unspaced_words(grams, length), is_phrase)
-        is_kept &= ~unspaced[first] | ~_are_common(runs.at, labels[rows], len(runs.counts))
+        if unspaced.any():  # an unspaced run is common if it is so itself, or starts or ends with a common word
+            is_common = _are_common(runs.at, labels[rows], len(runs.counts))
+            if length == 2:
+                common_words = is_common & is_kept
+            elif length > 2:
+                is_common |= common_words[grams[1].at[[runs.starts, runs.starts + length - 2]]].any(axis=0)
+            is_kept &= ~(unspaced[first] & is_common)
         for start in runs.starts[is_kept].tolist():
             parts = [spellings[code] for code in codes[start : start + length].tolist()]
             terms.append(("" if unspaced[codes[start]] else " ").join(parts))

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from slashclust.report.variables import Marks, Variables, group_means, shown
 
 WEAKEST = 0.2  # of the traits that are worth a mention
-MOST_TRAITS, _MOST_KEYWORDS = 6, 8
+MOST_TRAITS, MOST_KEYWORDS = 6, 8
 
 
 class Trait(NamedTuple):
@@ -45,7 +45,7 @@ def keywords(vocabularies: list[Marks], members: sp.csr_array, weights: np.ndarr
             own += _without_repeats(more) if marks.kind == "text" else more
     if len(vocabularies) > 1:
         found = [sorted(own, key=lambda word: -word.strength) for own in found]
-    return [list({word.label: word for word in own}.values())[:_MOST_KEYWORDS] for own in found]
+    return [list({word.label: word for word in own}.values()) for own in found]
 
 
 def _scalar_traits(variables: Variables, members: sp.csr_array, weights: np.ndarray) -> list[list[Trait]]:
@@ -85,9 +85,9 @@ def _marked(marks: Marks, members: sp.csr_array, weights: np.ndarray) -> list[li
             longer = counts.data[own].sum() / size / max((term_count - counts.data[own].sum()) / rest, 1)
             expected = 1 - (1 - outside.clip(max=1)) ** np.clip(longer, 1, 4)
             merit = inside * np.log((inside + 0.005) / (1.5 * expected + 0.005)) * (counts.data[own] >= min(2, size))
-        elif marks.amounts is not None:  # a marker is both found in more of the cells, and higher there
+        elif marks.amounts is not None:  # a marker is in most of these cells and few others, and is higher here
             amounts = sums[[group]].toarray()[0, terms]
-            merit = merit * np.maximum(0, amounts / size - (all_sums[terms] - amounts) / rest)
+            merit *= (1 - outside) * np.maximum(0, amounts / size - (all_sums[terms] - amounts) / rest)
         good = np.flatnonzero((merit >= least) & (total - size > 1e-6))
         traits.append(
             [

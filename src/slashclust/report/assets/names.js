@@ -11,9 +11,9 @@ let tags = [];
 
 function shortName({ id, name }, most) {
   if (name === `cluster ${id}`) return `${id}`;
-  const parts = name.split(", ");
-  while (parts.length > 1 && parts.join(", ").length > most) parts.pop();
-  const text = parts.join(", ");
+  const parts = name.split(/(?=, |、)/);
+  while (parts.length > 1 && parts.join("").length > most) parts.pop();
+  const text = parts.join("");
   return `${id}  ${text.length > most + 4 ? `${text.slice(0, most + 3)}…` : text}`;
 }
 

@@ -49,7 +49,8 @@ export const rowButton = (place, ...children) => button(`row-${place}`, "link", 
 export function rowTable(places, { withCluster = false, telling = [] } = {}) {
   const rank = ({ name, isText }) => (isText ? -1 : telling.includes(name) ? telling.indexOf(name) : telling.length);
   const columns = data.columns.toSorted((a, b) => rank(a) - rank(b)).slice(0, 40);
-  const cell = (content, isText) => element("td", isText ? { className: "text" } : {}, content);
+  const cell = (content, isText) =>
+    isText ? element("td", { className: "text" }, element("div", {}, content)) : element("td", {}, content);
   const clusterButton = (place, label) =>
     label < 0 ? badge(label) : button(`cluster-of-${place}`, "link", () => openCluster(label), badge(label));
   return table(
