@@ -147,3 +147,9 @@ def test_cells_that_the_memory_cannot_hold_are_refused(opened, monkeypatch):
     monkeypatch.setattr(memory, "free_bytes", lambda: 5e7)
     with pytest.raises(InputError, match=r"needs at least 0\.08 GB of memory"):
         opened("a.csv", b"1,2\n" * 2**21)
+
+
+def test_remarks_in_the_margin_are_left_out_and_named(opened, modelled):
+    remarks = {3: "Spending is in euros a year", 4: "The source is our own survey"}
+    source = opened("a.csv", "fresh,milk,\n" + "".join(f"{n % 7},{n % 9},{remarks.get(n, '')}\n" for n in range(60)))
+    assert modelled(source).summary().row(2)[:3] == ("column_3", "text", "left out (nearly empty)")

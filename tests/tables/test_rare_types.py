@@ -191,3 +191,15 @@ def test_npz_keeps_long_ids_gaps_and_any_name(tmp_path):
 def test_what_a_format_cannot_hold_is_refused_before_the_fit(name, cells, message, tmp_path):
     with pytest.raises(InputError, match=message):
         files.check_output(tmp_path / name, files.Source(pl.DataFrame({"a": cells})), 1)
+
+
+@pytest.mark.parametrize("name", ["", "*", "^a$"])
+def test_names_that_polars_takes_for_patterns(name, tmp_path, opened):
+    pq.write_table(pa.table({name: X, "b": ["p", "q"] * 2}), tmp_path / "a.parquet")
+    source = opened("a.parquet")
+    table = Table(source.frame, weights={name: 2})
+    np.testing.assert_allclose(table.model.transform(source.frame), table.matrix, atol=1e-6)
+    assert write_everywhere(source, tmp_path, opened) == "0.5"
+    assert (
+        pq.read_schema(tmp_path / "out.parquet").names == list(np.load(tmp_path / "out.npz")) == [name, "b", "cluster"]
+    )

@@ -3,6 +3,8 @@ import datetime
 import gzip
 import json
 import sqlite3
+import subprocess
+import sys
 import zipfile
 from contextlib import closing
 
@@ -207,3 +209,8 @@ def test_arrays(tmp_path):
 def test_bad_files(name, content, message, tmp_path):
     with pytest.raises(InputError, match=f"{name}: .*{message}"):
         read(saved(tmp_path / name, content), ReadOptions())
+
+
+def test_files_are_read_without_the_heavy_libraries():
+    code = "import sys, slashclust.tables.files; print(*{'numba', 'sklearn', 'scipy', 'pandas'} & set(sys.modules))"
+    assert not subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.split()

@@ -18,11 +18,11 @@ from slashclust.core.errors import InputError
 def as_polars(data: Any) -> pl.DataFrame:
     """A pandas or Polars frame or series, or a list of documents, as a Polars frame."""
     if isinstance(data, pl.LazyFrame):
-        return data.collect()
-    if isinstance(data, pl.DataFrame):
-        return data
+        data = data.collect()
     if isinstance(data, pl.Series):
-        return data.alias(data.name or "0").to_frame()
+        data = data.alias(data.name or "0").to_frame()
+    if isinstance(data, pl.DataFrame):
+        return renamed(data, names) if (names := distinct_names(data.columns)) != data.columns else data
     if isinstance(data, list | tuple) or (isinstance(data, np.ndarray) and data.ndim == 1):
         documents = [None if isinstance(cell, float) and cell != cell else cell for cell in data]
         if all(isinstance(cell, str | None) for cell in documents):
@@ -61,6 +61,8 @@ def from_array(name: str, values: np.ndarray) -> pl.Series:
     if values.dtype.kind in "mM" and np.datetime_data(values.dtype)[0] not in ("ms", "us", "ns"):
         is_date = values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] in "YMWD"
         values = values.astype("M8[D]" if is_date else f"{values.dtype.kind}8[us]")
+    if values.dtype == np.longdouble:
+        values = values.astype(float)
     return pl.Series(name, values if values.dtype.isnative else values.astype(values.dtype.newbyteorder()))
 
 
@@ -112,9 +114,14 @@ def _as_text(cell: Any) -> str | None:
     return None if cell is None else cell.hex() if isinstance(cell, bytes) else str(cell)
 
 
+def renamed(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """The same columns under new names, whatever those are."""
+    return pl.DataFrame(dict(zip(names, frame, strict=True)))
+
+
 def distinct_names(names: Iterable[str]) -> list[str]:
-    """The names, with a number after each repeat."""
-    names = [name + " " * bool(re.fullmatch(r"\*|\^.*\$", name)) for name in names]  # Polars takes those for patterns
+    """The names, with a number after each repeat, and a space after any that Polars takes for a pattern or none."""
+    names = [name + " " * bool(re.fullmatch(r"|\*|\^.*\$", name, re.DOTALL)) for name in names]
     taken, seen = set(names), Counter[str]()
     for place, name in enumerate(names):
         seen[name] += 1

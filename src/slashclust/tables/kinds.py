@@ -99,7 +99,8 @@ def guess(cells: Cells, spellings: Spellings) -> Column:
 def _numbers(cells: Cells, spellings: Spellings) -> pl.Series | None:
     """The column's numbers, unless it has none or they are codes such as 007."""
     if cells.typed is not None:
-        is_long = cells.dtype.is_numeric() and not cells.dtype.is_float() and _largest(cells.typed) >= 1e16
+        is_whole = cells.dtype.is_integer() or getattr(cells.dtype, "scale", None) == 0
+        is_long = is_whole and _largest(cells.typed) >= 1e16
         return cells.typed if cells.typed.dtype.is_numeric() and not is_long else None
     if cells.holds != "numbers":
         return None

@@ -63,7 +63,7 @@ def items(text: pl.Series, separator: str) -> pl.Series:
 
 def tags(series: pl.Series, text: pl.Series, separator: str) -> pl.Series:
     """A column of lists, of JSON lists or of separated items, as lists of words. `text` is its `words`, if any."""
-    if not is_list(series) and text.str.contains(r'^\[(".*")?\]$').all():
+    if not is_list(series) and text.str.contains(r'^\[((null|").*(null|")|null)?\]$').all():
         with suppress(pl.exceptions.PolarsError):
             series = series.cast(pl.String).set(text.is_null(), None).str.json_decode(pl.List(pl.String))
     if not is_list(series):

@@ -24,6 +24,7 @@ from slashclust.tables.spelling import Spellings
 from slashclust.tables.values import KINDS, VERBATIM, Column, read_values
 
 EMBEDDING_LENGTH = 16  # a vector this long describes the whole row
+_FEW_ROWS = 0.05
 _OUR_OUTPUT = re.compile(r"cluster(_probability|_outlier_score|_name|_x|_y|_layer_\d+)?(_previous(_\d+)?)?")
 
 
@@ -205,6 +206,12 @@ def _choose_features(read: list[tuple[Column, pl.Series]], asked: set[str], embe
     reasons = {c.name: reason for c, values in read if (reason := _says_nothing(values, c.kind))}
     if len(reasons) == len(columns):  # all rows are equal, which is one cluster
         reasons = {name: reason for name, reason in reasons.items() if reason == "empty"}
+    # A few remarks in the margin would make outliers of the rows that they happen to stand beside.
+    remarks = {
+        c.name for c, values in read if c.kind == "text" and 0 < values.count() < _FEW_ROWS * len(values)
+    } - asked
+    if not embed and len(remarks | set(reasons)) < len(columns):
+        reasons |= dict.fromkeys(remarks, "nearly empty")
     embeddings = {
         column.name
         for column, values in read

@@ -14,7 +14,8 @@ from slashclust.tables.notes import collecting
 from slashclust.tables.spelling import Spellings
 from slashclust.tables.values import Column
 
-_WOULD_LOSE = r"^-?0\d|^\+|^-?\d{16}|\d{18}"  # a leading zero or plus, or more digits than a float has
+# A leading zero or plus, more digits than a float has, or a code such as 2E3.
+_WOULD_LOSE = r"^-?0\d|^\+|^-?\d{16}|\d{18}|^\d+[eE]\d+$"
 _BARE = r"^[-+(\u2212]?[\d.,'\u2019\s]+([eE][-+]?\d{1,3})?[-)]?$"  # with no unit or currency
 
 
@@ -79,4 +80,4 @@ def with_numbers(frame: pl.DataFrame, numbers: dict[str, pl.Series]) -> pl.DataF
         digits = text.str.replace_all(r"\D", "").cast(pl.Float64, strict=False)
         return values.cast(pl.Int64) if (digits == values.abs()).all() else values
 
-    return pl.DataFrame([typed(column) for column in frame])
+    return pl.DataFrame({column.name: typed(column) for column in frame})

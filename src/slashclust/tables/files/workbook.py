@@ -74,7 +74,7 @@ def write_workbook(path: Path, rows: pl.DataFrame, numbers: Mapping[str, pl.Seri
 
 def _write_sheet(book: Any, style: Callable[..., Any], sheet: Sheet, numbers: Mapping[str, pl.Series]) -> None:
     page, names = book.add_worksheet(sheet.name), sheet.frame.columns
-    columns = [_cells(column, numbers.get(column.name)) for column in sheet.frame]
+    columns = [_cells(column.alias("cells"), numbers.get(column.name)) for column in sheet.frame]
     align = "top" if sheet.widths else None
 
     def write(row: int, place: int, value: Any, look: Any) -> None:
@@ -139,11 +139,11 @@ def _moments(column: pl.Series) -> list[Any]:
     text = flattened(column) if column.dtype == pl.Duration else column.dt.to_string("iso:strict")
     millisecond = {"ms": 1, "us": 1000, "ns": 10**6}[getattr(column.dtype, "time_unit", "ns")]
     is_finer = column.dtype != pl.Date and (column.to_physical() % millisecond != 0).any()
-    if is_finer or getattr(column.dtype, "time_zone", None):
+    is_negative = column.dtype == pl.Duration and (column.to_physical() < 0).any()
+    if is_finer or is_negative or getattr(column.dtype, "time_zone", None):
         return text.to_list()
-    if column.dtype in (pl.Date, pl.Datetime):
-        fits = column.cast(pl.Date).is_between(_FIRST_DAY, _LAST_DAY)
-    else:
-        fits = column.to_physical() >= 0
+    if column.dtype not in (pl.Date, pl.Datetime):
+        return column.to_list()
+    fits = column.cast(pl.Date).is_between(_FIRST_DAY, _LAST_DAY)
     kept = pl.select(pl.when(fits).then(column)).to_series()
     return [spelled if value is None else value for value, spelled in zip(kept.to_list(), text, strict=True)]

@@ -21,7 +21,7 @@ from slashclust.tables.files import workbook
 from slashclust.tables.files.formats import COMPRESSORS, format_of
 from slashclust.tables.files.retyping import numbers_in_text, with_numbers
 from slashclust.tables.files.source import Source
-from slashclust.tables.frames import distinct_names
+from slashclust.tables.frames import as_polars, distinct_names, renamed
 from slashclust.tables.parsers import cell_error
 from slashclust.tables.values import Column
 
@@ -47,18 +47,18 @@ def check_destination(path: Path, input_path: Path) -> None:
 
 def check_output(path: Path, source: Source, result_count: int) -> str:
     """The format to write. Whatever it cannot hold is refused here, before the fit."""
-    form = _output_format(path)
+    form, frame = _output_format(path), as_polars(source.frame)
     try:
         if form == "h5ad" and source.annotated is None:
             raise InputError("only an AnnData input can be written as .h5ad")
         if form == "npy" and result_count > 1:
             raise InputError(".npy holds the labels alone; write .npz for the other results")
         if form == "xlsx":
-            workbook.check_fits(source.frame, len(source), result_count)
+            workbook.check_fits(frame, len(source), result_count)
         elif form == "npz":
-            _check_npz(source.frame)
+            _check_npz(frame)
         elif form in _TEXT_FORMATS and not (form in _JSON_FORMATS and source.records):
-            for column in source.frame:
+            for column in frame:
                 _check_text(column, form)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -94,8 +94,8 @@ def _check_npz(frame: pl.DataFrame) -> None:
 
 def with_results(frame: pl.DataFrame, results: Results) -> pl.DataFrame:
     """The frame with a column for each result. An earlier column of the same name is renamed."""
-    frame = frame.rename(making_room(frame.columns, results))
-    return pl.DataFrame([*frame, *(pl.Series(name, values) for name, values in results.items())])
+    moved = making_room(frame.columns, results)
+    return pl.DataFrame({moved.get(column.name, column.name): column for column in frame} | dict(results))
 
 
 def write(
@@ -116,19 +116,19 @@ def write(
         return
     announce(f"Writing {path.name}")
     form, compression = check_output(path, source, len(results)), format_of(path)[1]
-    renamed = making_room(source.frame.columns, results)
+    moved = making_room(source.frame.columns, results)
     numbers = {} if form in ("csv", "tsv", "text", "npy") else numbers_in_text(source, columns)
     frame = with_results(source.frame if form == "xlsx" else with_numbers(source.frame, numbers), results)
     try:
         with replacing(path) as scratch:
             if form == "xlsx":
-                workbook.write_workbook(scratch, frame, {renamed.get(n, n): v for n, v in numbers.items()}, sheets)
+                workbook.write_workbook(scratch, frame, {moved.get(n, n): v for n, v in numbers.items()}, sheets)
             elif form == "h5ad":
                 _write_h5ad(source, results, scratch)
             else:
                 with COMPRESSORS[compression].open(scratch, "wb") if compression else scratch.open("wb") as file:
                     if source.records and form in _JSON_FORMATS:
-                        _write_records(source.records, renamed, results, form, file)
+                        _write_records(source.records, moved, results, form, file)
                     else:
                         _write_stream(frame, results, form, file)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
@@ -154,7 +154,7 @@ def _write_stream(frame: pl.DataFrame, results: Results, form: str, file: IO[byt
         with zipfile.ZipFile(file, "w") as archive:  # np.savez takes names as keywords, so not "file"
             for column in frame:
                 with archive.open(f"{column.name}.npy", "w", force_zip64=True) as member:
-                    np.lib.format.write_array(member, _as_array(column), allow_pickle=False)
+                    np.lib.format.write_array(member, _as_array(column.alias("cells")), allow_pickle=False)
     else:
         _write_text(frame, form, file)
 
@@ -187,13 +187,13 @@ def _as_array(column: pl.Series) -> np.ndarray:
     return np.array(flattened(column).cast(pl.String).fill_null("").to_list(), str)
 
 
-def _write_records(records: list[dict], renamed: dict[str, str], results: Results, form: str, file: IO[bytes]) -> None:
+def _write_records(records: list[dict], moved: dict[str, str], results: Results, form: str, file: IO[bytes]) -> None:
     """JSON objects as they were read, whatever keys and types each has."""
     start, between, end = (b"[", b",\n", b"]\n") if form == "json" else (b"", b"\n", b"\n")
     for row, (record, *added) in enumerate(
         zip(records, *(pl.Series(values).to_list() for values in results.values()), strict=True)
     ):
-        whole = {renamed.get(key, key): value for key, value in record.items()} | dict(zip(results, added, strict=True))
+        whole = {moved.get(key, key): value for key, value in record.items()} | dict(zip(results, added, strict=True))
         file.write(
             (between if row else start) + json.dumps(whole, ensure_ascii=False).encode(errors="backslashreplace")
         )
@@ -201,7 +201,8 @@ def _write_records(records: list[dict], renamed: dict[str, str], results: Result
 
 
 def _write_text(frame: pl.DataFrame, form: str, file: IO[bytes]) -> None:
-    frame = pl.DataFrame([(for_json if form in _JSON_FORMATS else flattened)(column) for column in frame])
+    convert = for_json if form in _JSON_FORMATS else flattened
+    frame = renamed(pl.DataFrame([convert(column) for column in as_polars(frame)]), frame.columns)
     if form == "json":
         file.write(frame.write_json().encode())
         return
