@@ -137,3 +137,11 @@ def test_extended_index_holds_old_and_new_rows(case, share):
     )
     truth = np.sort(brute_force(X[count:], X, metric))[:, 1:4]
     np.testing.assert_allclose(space.true_distances(found.distances[inverse[2:] - count]), truth, atol=1e-5)
+
+
+@pytest.mark.parametrize(("metric", "width"), [("cosine", 5000), ("jaccard", 500)])
+def test_a_rough_search_finds_most_neighbours(monkeypatch, metric, width):
+    space = open_space(as_matrix(topics(6000, width, 25)), metric, 0)
+    reach = space.search(10, exact=True).distances[:, -1:]
+    monkeypatch.setattr(search, "_EXACT_WORK", 100)
+    assert 0.75 <= np.mean(space.search(10, rough=True).distances <= reach) < 1

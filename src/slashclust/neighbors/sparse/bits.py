@@ -65,6 +65,16 @@ class BitRows:
         _list_terms(self.words[start:stop], starts, terms)
         return starts, terms
 
+    def min_hashes(self, rng: np.random.Generator) -> np.ndarray:
+        """Four MinHashes of each set in one word, so that sorting brings like sets together. Rare terms count most."""
+        sample = self.take(rng.integers(len(self), size=4096))
+        holders = np.unpackbits(sample.words.view(np.uint8), axis=1, bitorder="little").sum(axis=0) + 1.0
+        ranks = (rng.exponential(size=(4, len(holders))) * holders).argsort().argsort()
+        ranks = np.ascontiguousarray(np.minimum(ranks, 2**16 - 1).T, np.uint16)
+        hashes = np.full((len(self), 4), 2**16 - 1, np.uint16)
+        map_chunks(_least_ranks, len(self), 16384, self.words, ranks, hashes)
+        return hashes.view(np.uint64).ravel()
+
     def table(self) -> Bitmaps:
         order = np.argsort(self.sizes, kind="stable")
         shape = -(-len(self) // BITMAP_BITS), 64 * self.words.shape[1] + 1, BITMAP_WORDS
@@ -105,22 +115,25 @@ class Bitmaps:
         fits = self.bitmaps.shape[1] == 64 * word_count(count) + 1 and not self.bitmaps[:, count:].any()
         Expect(self).that(fits and self.sizes.max(initial=0) <= count, "bitmaps", "hold other terms than the index")
 
-    def nearest(self, queries: BitRows, own: np.ndarray, k: int, stride: int = 1) -> np.ndarray:
-        """The packed lists of the `queries`, each without its `own` row. Exact, unless a `stride` skips blocks."""
+    def nearest(self, queries: BitRows, own: np.ndarray, k: int) -> np.ndarray:
+        """The exact packed lists of the `queries`, each without its `own` row."""
         lists = empty_lists(len(queries), k)
-        table = self.bitmaps, self.rows, self.sizes
-        chunk = min(2048, 1 + 2**28 * stride // (len(self.bitmaps) * int(queries.sizes.max(initial=0)) + 1))
+        self.improve(lists, queries, own, np.empty(0, np.int64))
+        return lists
+
+    def improve(self, lists: np.ndarray, queries: BitRows, own: np.ndarray, names: np.ndarray) -> None:
+        """Offer every row to the queries' packed lists, as its number in `names` if that is not empty."""
+        table = self.bitmaps, names[self.rows].astype(np.int32) if len(names) else self.rows, self.sizes
+        chunk = min(2048, 1 + 2**28 // (len(self.bitmaps) * int(queries.sizes.max(initial=0)) + 1))
+        # Sets of middling size come first: they soon set a bar that spares most later work.
+        blocks = np.argsort(abs(np.arange(len(self.bitmaps)) - len(self.bitmaps) // 2), kind="stable")
 
         def search(start: int, stop: int) -> None:
-            blocks = np.arange(start // chunk % stride, len(self.bitmaps), stride)
-            # Sets of middling size come first: they soon set a bar that spares most later work.
-            blocks = blocks[np.argsort(abs(blocks - len(self.bitmaps) // 2), kind="stable")]
             digits, hits = np.empty((32, BITMAP_WORDS), np.uint64), np.empty(BITMAP_WORDS, np.uint64)
             asked = *queries.terms(start, stop), queries.sizes[start:stop], own[start:stop]
             _scan(*asked, blocks, *table, digits, hits, lists[start:stop])
 
         map_chunks(search, len(queries), chunk)
-        return lists
 
     def matrix(self, term_count: int) -> sp.csr_array:
         """The sets as rows of ones."""
@@ -173,6 +186,18 @@ def _list_terms(words: np.ndarray, starts: np.ndarray, terms: np.ndarray) -> Non
             terms[used] = 64 * words.shape[1]
             used += 1
         starts[row + 1] = used
+
+
+@kernel
+def _least_ranks(start: int, stop: int, words: np.ndarray, ranks: np.ndarray, hashes: np.ndarray) -> None:
+    for row in range(start, stop):
+        for place in range(words.shape[1]):
+            word = words[row, place]
+            while word:
+                term = np.uint64(64 * place + lowest_bit(word))
+                word &= word - np.uint64(1)
+                for each in range(4):
+                    hashes[row, each] = min(hashes[row, each], ranks[term, each])
 
 
 @kernel

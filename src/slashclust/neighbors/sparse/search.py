@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import methodcaller
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,48 +11,60 @@ import scipy.sparse as sp
 from slashclust.core.jit import kernel
 from slashclust.core.threads import map_chunks, parallel_map
 from slashclust.core.topk import empty_lists, unpack
-from slashclust.neighbors.candidates import Ragged, keep_nearest, search_among
+from slashclust.neighbors.candidates import Ragged, search_among
 from slashclust.neighbors.sparse.bits import BitRows
 from slashclust.neighbors.sparse.bitwise import BITMAP_BITS
 from slashclust.neighbors.sparse.pruning import search_pruned
 from slashclust.neighbors.sparse.terms import TermRows
 
-# Work is counted for one row, in entries of an inverted index. A step of the approximate search costs about 40,000.
-_EXACT_WORK = 200_000
-_BITMAP_WORK = 7
+# Work is counted for one row, in entries of an inverted index. The usual approximate steps cost about 60,000.
+_EXACT_WORK = 200_000  # up to which a search is exact; half of it for a rough one
+_BITMAP_WORK = 24
 _CELL_SIZE = 2500
 _SAMPLE_SIZE = 256
-_GRAPH_WIDTH = 15  # the part of each list that guides a step, and the least that is kept while searching
+_GRAPH_WIDTH = 15  # the least that is kept of each list while searching
+_FULL_RECALL, _ROUGH_RECALL = 0.96, 0.85
+_LEAST_RECALL = 0.6  # a rough search takes more than the usual steps only below this
+
+type _Step = Callable[[Any, np.ndarray], None]
 
 
 def search_all[Points: (BitRows, TermRows)](points: Points, k: int, exact: bool, rough: bool, seed: int) -> np.ndarray:
     """The packed list of each row's `k` nearest others."""
     if k == 0 or len(points) == 0:
         return empty_lists(len(points), k)
-    table, everyone = points.table(), np.arange(len(points))
-    work = _exact_work(points)
-    if exact or work <= _EXACT_WORK or len(points) <= 2 * max(_CELL_SIZE, k):
-        return table.nearest(points, everyone, k)
+    if exact or _exact_work(points) <= _EXACT_WORK / (1 + rough) or len(points) <= 2 * max(_CELL_SIZE, k):
+        return points.table().nearest(points, np.arange(len(points)), k)
 
-    rng, width = np.random.default_rng(seed), max(k, _GRAPH_WIDTH)
+    rng = np.random.default_rng(seed)
     sample = rng.choice(len(points), _SAMPLE_SIZE, replace=False)
     judged = min(k, _GRAPH_WIDTH) if rough else k
-    true_reach = unpack(table.nearest(points.take(sample), sample, judged))[1][:, -1:]
-    lists = empty_lists(len(points), width)
-    steps: list[Callable[[Points, np.ndarray], None]] = [
-        partial(_first_guess, work=work, effort=1 if rough else 2),
-        partial(_search_cells, size=_CELL_SIZE, rng=rng),
-        _search_graph,
-        partial(_search_cells, size=2 * _CELL_SIZE, rng=rng),
-        partial(_first_guess, work=work, effort=4),
-        _search_graph,
-        partial(_search_cells, size=4 * _CELL_SIZE, rng=rng),
-    ]
-    for step in steps:
+    true_reach = unpack(points.table().nearest(points.take(sample), sample, judged))[1][:, -1:]
+    lists = empty_lists(len(points), max(k, _GRAPH_WIDTH))
+    usual, further = _steps(isinstance(points, BitRows), rough, rng)
+    for done, step in enumerate([*usual, *further], 1):
         step(points, lists)
-        if np.mean(unpack(lists[sample, :judged])[1] <= true_reach) >= (0.85 if rough else 0.96):
+        enough = _FULL_RECALL if not rough else _ROUGH_RECALL if done < len(usual) else _LEAST_RECALL
+        if np.mean(unpack(lists[sample, :judged])[1] <= true_reach) >= enough:
             break
     return lists[:, :k]
+
+
+def _steps(are_bits: bool, rough: bool, rng: np.random.Generator) -> tuple[list[_Step], list[_Step]]:
+    """The usual steps, and those for data on which they fall short. Each takes linear time."""
+    small, middling, large = (partial(_search_cells, size=times * _CELL_SIZE, rng=rng) for times in (1, 2, 4))
+    if are_bits:
+        hashed = partial(_search_like_sets, rng=rng)
+        return [*[hashed] * 4, _search_graph], [
+            middling,
+            *[hashed] * 6,
+            _search_graph,
+            large,
+            *[hashed] * 8,
+            _search_graph,
+        ]
+    further: list[_Step] = [_search_graph, middling, partial(search_pruned, effort=4), _search_graph, large]
+    return [partial(search_pruned, effort=1 if rough else 2), small], further
 
 
 def _exact_work[Points: (BitRows, TermRows)](points: Points) -> float:
@@ -59,36 +73,32 @@ def _exact_work[Points: (BitRows, TermRows)](points: Points) -> float:
     return np.square(np.bincount(points.terms.view(np.int32)), dtype=float).sum() / len(points) + len(points) / 2
 
 
-def _first_guess[Points: (BitRows, TermRows)](points: Points, lists: np.ndarray, work: float, effort: int) -> None:
-    if isinstance(points, TermRows):
-        search_pruned(points, lists, effort)
-    else:
-        stride = 1 + int(min(work / _EXACT_WORK * 8, len(points) / BITMAP_BITS / 4) / effort)
-        everyone = np.arange(len(points))
-        _merge(lists, everyone, points.table().nearest(points, everyone, lists.shape[1], stride))
+def _search_within[Points: (BitRows, TermRows)](points: Points, lists: np.ndarray, groups: list[np.ndarray]) -> None:
+    """Search exactly within groups that share no row. An index scores a pair some forty times faster than `lengths`."""
+
+    def search(rows: np.ndarray) -> None:
+        group, held = points.take(rows), lists[rows]
+        group.table().improve(held, group, rows, rows)
+        lists[rows] = held
+
+    parallel_map(search, sorted(groups, key=len, reverse=True))
 
 
-def _merge(lists: np.ndarray, rows: np.ndarray, found: np.ndarray) -> None:
-    """Merge in the lists from a search among `rows` alone."""
-    indices, lengths = unpack(found.ravel())
-    rows = rows.astype(np.int32)
-    keep_nearest(lists, np.repeat(rows, found.shape[1]), rows[indices], np.ascontiguousarray(lengths))
+def _search_like_sets(points: BitRows, lists: np.ndarray, rng: np.random.Generator) -> None:
+    order = np.argsort(points.min_hashes(rng), kind="stable")
+    _search_within(points, lists, np.array_split(order, -(-len(order) // BITMAP_BITS)))
 
 
 def _search_cells[Points: (BitRows, TermRows)](
     points: Points, lists: np.ndarray, size: int, rng: np.random.Generator
 ) -> None:
-    """Search exactly within cells of linked rows. An index scores a pair some forty times faster than `lengths`."""
-
-    def search(rows: np.ndarray) -> None:
-        cell = points.take(rows)
-        _merge(lists, rows, cell.table().nearest(cell, np.arange(len(rows)), lists.shape[1]))
-
-    cells = _cells(unpack(lists[:, :_GRAPH_WIDTH])[0], len(lists) // size + 1, rng)
+    """Search within cells of linked rows."""
+    cells = _cells(lists[:, :10].astype(np.int32), len(lists) // size + 1, rng)
     order = np.argsort(cells, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
-    parts = [part for group in groups for part in np.array_split(group, len(group) // (3 * size) + 1)]
-    parallel_map(search, sorted(parts, key=len, reverse=True))
+    _search_within(
+        points, lists, [part for rows in groups for part in np.array_split(rows, len(rows) // (3 * size) + 1)]
+    )
 
 
 def _cells(indices: np.ndarray, cell_count: int, rng: np.random.Generator) -> np.ndarray:
@@ -96,21 +106,22 @@ def _cells(indices: np.ndarray, cell_count: int, rng: np.random.Generator) -> np
     count, width = indices.shape
     links = np.where(indices < 0, np.arange(count, dtype=np.int32)[:, None], indices).ravel()
     graph = sp.csr_array((np.ones(len(links), np.float32), links, np.arange(count + 1) * width), shape=(count, count))
+    parts = [graph[start : start + 32768] for start in range(0, count, 32768)]
     places = rng.standard_normal((count, 32), np.float32)
     for _ in range(6):
-        places = graph @ places
-        places -= places.mean(axis=0)
+        places = np.concatenate(parallel_map(methodcaller("dot", places), parts))
+        places -= places[:: 1 + count // 4096].mean(axis=0)
     places = _directions(places)
-    centres = places[rng.choice(count, cell_count, replace=False)]
+    sample = places[rng.choice(count, min(count, 256 * cell_count), replace=False)]
 
-    def assign(start: int, stop: int) -> np.ndarray:
-        return (places[start:stop] @ centres.T).argmax(axis=1)
+    def nearest(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        return np.concatenate(map_chunks(lambda start, stop: (rows[start:stop] @ centres.T).argmax(1), len(rows), 2048))
 
+    centres = sample[:cell_count]
     for _ in range(5):
-        cells = np.concatenate(map_chunks(assign, count, 8192))
-        members = sp.csc_array((np.ones(count, np.float32), cells, np.arange(count + 1)), shape=(cell_count, count))
-        centres = _directions(members @ places)
-    return cells
+        members = np.ones(len(sample), np.float32), nearest(sample, centres), np.arange(len(sample) + 1)
+        centres = _directions(sp.csc_array(members, shape=(cell_count, len(sample))) @ sample)
+    return nearest(places, centres)
 
 
 def _directions(vectors: np.ndarray) -> np.ndarray:

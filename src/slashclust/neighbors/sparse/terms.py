@@ -16,6 +16,7 @@ from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists, offer, pack
 from slashclust.neighbors.sparse.bitwise import lowest_bit
 
+_NO_NAMES = np.empty(0, np.int64)
 _SCAN_WIDTH = 64  # rows tested at once against a list's last place
 
 
@@ -84,15 +85,19 @@ class Postings:
     def nearest(self, queries: TermRows, own: np.ndarray, k: int) -> np.ndarray:
         """The exact packed lists of the `queries`, each without its `own` row."""
         lists = empty_lists(len(queries), k)
+        self.improve(lists, queries, own, _NO_NAMES)
+        return lists
+
+    def improve(self, lists: np.ndarray, queries: TermRows, own: np.ndarray, names: np.ndarray) -> None:
+        """Offer every row to the queries' packed lists, as its number in `names` if that is not empty."""
         asked = queries.starts, queries.terms, queries.weights, queries.squares, queries.offsets
         held = self.starts, self.rows, self.weights, self.squares, self.offsets
 
         def search(start: int, stop: int) -> None:
             dots = np.zeros(len(self.squares))
-            _scan(start, stop, *asked, own, *held, queries.jaccard, self.least_dot, dots, lists)
+            _scan(start, stop, *asked, own, *held, names, queries.jaccard, self.least_dot, dots, lists)
 
         map_chunks(search, len(queries), min(256, 1 + 2**29 // (len(self.rows) + len(self.squares) + 1)))
-        return lists
 
     def matrix(self, term_count: int) -> sp.csr_array:
         parts = self.weights, self.rows.view(np.int32), self.starts
@@ -168,6 +173,7 @@ def _scan(
     weights: np.ndarray,
     squares: np.ndarray,
     offsets: np.ndarray,
+    names: np.ndarray,
     jaccard: bool,
     least_dot: float,
     dots: np.ndarray,
@@ -189,8 +195,9 @@ def _scan(
             while hits:
                 found = low + lowest_bit(hits)
                 hits &= hits - np.uint64(1)
-                if found != own[query]:
+                name = names[found] if len(names) else found
+                if name != own[query]:
                     length = _length(dots[found], square + squares[found], offset * offsets[found], jaccard)
-                    offer(lists, query, pack(length, found))
+                    offer(lists, query, pack(length, name))
         for cleared in range(len(dots)):
             dots[cleared] = 0.0
