@@ -61,6 +61,7 @@ class Metric:
             return X
         rows = (X != 0 if self.on_sets else X).astype(float)
         if self.is_centred:
+            rows = np.ldexp(rows, -np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1])  # or the sums could overflow
             rows -= rows[:, :1].copy()  # which makes a constant row exactly 0
             rows -= rows.mean(axis=1, keepdims=True)
         return unit_rows(rows)

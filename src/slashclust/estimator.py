@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from slashclust.core.validate import Matrix
 from slashclust.distances import METRICS
-from slashclust.inputs import InputSchema, as_table, coordinates, is_frame, is_table, read_training  # noqa: F401  TEMPORARY
+from slashclust.inputs import is_frame
 from slashclust.model import Model
 
 

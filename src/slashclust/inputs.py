@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from slashclust.tables import Table
 
 _FRAMES = {"pandas": ("DataFrame", "Series"), "polars": ("DataFrame", "LazyFrame", "Series")}
-_TABLE = {"slashclust.tables": ("Table",)}
+_TABLE = {"slashclust.tables.table": ("Table",)}
 _COUNTS = {"slashclust.tables.counts": ("Counts",)}
 _CELLS = {"anndata": ("AnnData",)}
 

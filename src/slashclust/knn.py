@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from slashclust.core.footprint import require_room
 from slashclust.core.threads import using_threads
 from slashclust.core.validate import as_seed, is_dask, whole_number
 from slashclust.distances import get_metric
+from slashclust.footprint import require_room
 from slashclust.inputs import read_training
 from slashclust.neighbors import Neighbors, open_space
-from slashclust.neighbors.lists import input_neighbors
+from slashclust.neighbors.copies import input_neighbors
 
 
 def knn_graph(

@@ -66,10 +66,8 @@ class Model:
         self._expect(schema)
         return matrix
 
-    def _expect(self, schema: InputSchema, width: Any = None) -> None:
+    def _expect(self, schema: InputSchema) -> None:
         """Take new rows as the `schema` says."""
-        if width is not None:  # TEMPORARY
-            schema = InputSchema(self.metric_, width, schema)
         self.schema_, self.metric_, self.columns_ = schema, schema.metric, schema.columns
         self.n_features_in_ = schema.n_features
         self.__dict__.pop("feature_names_in_", None)

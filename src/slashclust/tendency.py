@@ -13,11 +13,11 @@ from slashclust.core.rows import scrambled
 from slashclust.core.threads import map_chunks, using_threads
 from slashclust.core.validate import as_seed, rows_per_chunk, whole_number
 from slashclust.inputs import coordinates
-from slashclust.neighbors import knn_graph
+from slashclust.knn import knn_graph
 from slashclust.slash.embedding import fit_embedding
-from slashclust.slash.frame import centred_sample
-from slashclust.slash.linkage import are_prototypes
-from slashclust.slash.points import collapse
+from slashclust.slash.framed import collapse
+from slashclust.slash.gaps import are_prototypes
+from slashclust.slash.principal import centred_sample
 
 _SAMPLE = 4000
 _NEIGHBORS = 15

@@ -1,6 +1,8 @@
 """Imports run one way."""
 
 import ast
+import subprocess
+import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -10,25 +12,25 @@ ROOT = Path(slashclust.__file__).parent
 # A part may import only from earlier lines.
 LAYERS = [
     {"core"},
-    {"hilbert", "graph", "tables", "metrics", "datasets"},
-    {"estimator"},
-    {"neighbors"},
+    {"distances", "hilbert", "graph", "metrics", "datasets"},
+    {"footprint", "neighbors", "tables"},
+    {"inputs", "partitioned"},
+    {"storage", "distributed", "projection", "duplicates"},
+    {"model", "knn", "report"},
+    {"estimator", "plot"},
     {"auto", "slash", "snn"},
-    {"tendency", "storage", "report"},
-    {"plot", "distributed", "integrations"},
+    {"tendency", "integrations"},
     {"cli"},
     {"__main__"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
-# Public methods that hand their whole job to a later part, which they import only when called.
-HAND_OVERS = {("estimator", "storage"), ("auto.model", "distributed"), ("neighbors.graph", "distributed")}
 
 
-def imports(*, deferred):
-    """(module, imported module) for the package's own imports: all of them, or only those at the top level."""
+def imports():
+    """(module, imported module) for the package's own imports, those inside functions too."""
     for path in ROOT.rglob("*.py"):
         module, tree = ".".join(path.relative_to(ROOT).with_suffix("").parts), ast.parse(path.read_bytes())
-        for node in ast.walk(tree) if deferred else tree.body:
+        for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom):
                 assert not node.level, f"{module} has a relative import"
                 home = node.module.split(".")
@@ -40,15 +42,29 @@ def imports(*, deferred):
 
 def test_a_part_imports_only_from_earlier_layers():
     backwards = set()
-    for module, imported in imports(deferred=True):
+    for module, imported in imports():
         part, other = module.split(".")[0], imported.split(".")[0]
         if part not in ("__init__", other) and DEPTH[other] >= DEPTH[part]:
             backwards.add((module, other))
-    assert backwards == HAND_OVERS
+    assert not backwards
 
 
 def test_no_modules_import_each_other():
     sorter = TopologicalSorter()
-    for module, imported in imports(deferred=False):
+    for module, imported in imports():
         sorter.add(module, imported)
     assert len(list(sorter.static_order())) > 50
+
+
+def test_reading_searching_saving_and_loading_need_no_scikit_learn(tmp_path):
+    code = """
+import sys, numpy, polars, slashclust
+from slashclust import storage
+from slashclust.auto.model import AutoModel
+X = numpy.random.default_rng(0).normal(size=(60, 5))
+slashclust.knn_graph(polars.DataFrame(X), 3)
+AutoModel().fit(X).save("model")
+AutoModel._from_saved(storage.read("model")).predict(X)
+assert "sklearn" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

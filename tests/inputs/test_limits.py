@@ -7,7 +7,8 @@ import pytest
 import scipy.sparse as sp
 
 import slashclust as sc
-from slashclust.core import footprint, memory
+from slashclust import footprint
+from slashclust.core import memory
 
 from .cases import assert_found, clear, topics
 from .child import on_linux, output_of

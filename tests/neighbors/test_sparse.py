@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from slashclust import knn_graph
 from slashclust.core.validate import as_matrix
 from slashclust.neighbors import open_space
-from slashclust.neighbors.sparse import search
+from slashclust.neighbors.sparse import approximate
 
 
 def topics(count, width, length, seed=0):
@@ -82,8 +82,8 @@ def test_every_way_of_measuring_agrees(case):
 def test_approximate_search_is_good_and_repeatable(monkeypatch, metric, width):
     X = topics(6000, width, 25)
     exact = knn_graph(X, 10, metric, exact=True)
-    monkeypatch.setattr(search, "_EXACT_WORK", 100)
-    monkeypatch.setattr(search, "_CELL_SIZE", 400)
+    monkeypatch.setattr(approximate, "_EXACT_WORK", 100)
+    monkeypatch.setattr(approximate, "_CELL_SIZE", 400)
     found = knn_graph(X, 10, metric, n_jobs=2)
     assert np.mean(found.distances <= exact.distances[:, -1:]) >= 0.95
     assert (np.diff(np.sort(found.indices)) != 0).all()
@@ -143,5 +143,5 @@ def test_extended_index_holds_old_and_new_rows(case, share):
 def test_a_rough_search_finds_most_neighbours(monkeypatch, metric, width):
     space = open_space(as_matrix(topics(6000, width, 25)), metric, 0)
     reach = space.search(10, exact=True).distances[:, -1:]
-    monkeypatch.setattr(search, "_EXACT_WORK", 100)
+    monkeypatch.setattr(approximate, "_EXACT_WORK", 100)
     assert 0.75 <= np.mean(space.search(10, rough=True).distances <= reach) < 1

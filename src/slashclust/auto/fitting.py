@@ -15,10 +15,10 @@ from slashclust.auto.placement import place
 from slashclust.auto.result import Result
 from slashclust.auto.stream import Stream
 from slashclust.core.errors import InputError
-from slashclust.core.footprint import require_room
 from slashclust.core.labels import relabel
 from slashclust.core.validate import Matrix, as_weights
 from slashclust.distances import get_metric
+from slashclust.footprint import require_room
 from slashclust.partitioned import HeldDataset, MemoryDataset, MemoryPartition
 
 

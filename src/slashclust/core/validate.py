@@ -14,7 +14,6 @@ from slashclust.core.threads import map_chunks
 
 type Matrix = np.ndarray | sp.csr_array
 
-METRICS = ("euclidean", "cosine", "correlation", "jaccard", "haversine", "precomputed")
 MOST_ROWS = 10**9  # row numbers are 32-bit, and some stages number two things for each row
 MOST_COLUMNS, MOST_SPARSE_COLUMNS = 2**24, 2**40
 
@@ -76,15 +75,6 @@ def as_numbers(X: np.ndarray) -> np.ndarray:
 def rows_per_chunk(X: np.ndarray) -> int:
     """Enough rows for about a million values."""
     return max(1, 2**20 // max(1, X.shape[1]))
-
-
-def resolve_metric(metric: str, X: Matrix) -> str:
-    """Settle "auto": Jaccard for booleans, cosine for other sparse data, and Euclidean otherwise."""
-    if metric == "auto":
-        return "jaccard" if X.dtype == np.bool_ else "cosine" if sp.issparse(X) else "euclidean"
-    if metric not in METRICS:
-        raise InputError(f"metric must be auto, {', '.join(METRICS[:-1])} or {METRICS[-1]}, not {metric!r}")
-    return metric
 
 
 def whole_number(name: str, value: Any, least: int = 1) -> int:

@@ -7,7 +7,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from slashclust.core.errors import InputError
-from slashclust.core.footprint import require_room
 from slashclust.core.forks import where_polars_runs
 from slashclust.core.labels import OUTLIER, compact, largest_first, relabel
 from slashclust.core.progress import announce
@@ -15,6 +14,7 @@ from slashclust.core.threads import using_threads
 from slashclust.core.validate import Matrix, as_matrix, as_seed
 from slashclust.distances import Haversine, get_metric, resolve_metric
 from slashclust.duplicates.linkage import join, listed_pairs
+from slashclust.footprint import require_room
 from slashclust.inputs import is_table, read_training
 from slashclust.neighbors import Neighbors, Space, open_space
 

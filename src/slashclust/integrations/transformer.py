@@ -16,10 +16,10 @@ from slashclust.core.threads import map_chunks, using_threads
 from slashclust.core.validate import Matrix, as_matrix, as_seed, whole_number
 from slashclust.distances import resolve_metric
 from slashclust.neighbors import Neighbors, open_space
+from slashclust.neighbors.copies import copies_in_order, first_unlisted, for_input_rows
 from slashclust.neighbors.dense.index import DenseIndex
 from slashclust.neighbors.dense.points import rescore
-from slashclust.neighbors.lists import copies_in_order, first_unlisted, for_input_rows
-from slashclust.snn.links import list_copies
+from slashclust.snn.mutual import list_copies
 
 _EXTRA_PROBES = 2  # an index is tuned for a vote, which needs less recall than a neighbour graph
 _UNRELATED = 1.0  # the cosine or Jaccard distance of rows that share nothing

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from slashclust.core.errors import InputError
-from slashclust.core.footprint import require_room
 from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
 from slashclust.core.validate import Matrix, as_seed
 from slashclust.distances import Haversine, Metric, get_metric
+from slashclust.footprint import require_room
 from slashclust.inputs import as_table, is_table, read_training
 from slashclust.neighbors import open_space
 from slashclust.projection.components import principal_components

@@ -7,9 +7,9 @@ import numpy as np
 from slashclust.core.threads import parallel_map
 from slashclust.hilbert.sort import Grid, curve_order
 from slashclust.hilbert.transform import MAX_BITS
-from slashclust.slash.linkage import count_runs, linkage_levels
-from slashclust.slash.points import Points
-from slashclust.slash.settings import Settings
+from slashclust.slash.framed import FramedRows
+from slashclust.slash.gaps import count_runs, linkage_levels
+from slashclust.slash.parameters import Parameters
 
 _TRIALS_PER_ROUND = 4
 _ROWS_PER_RUN = 20
@@ -24,7 +24,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Survey:
+class BestCurve:
     """The best curve found, and what its gaps show."""
 
     curve: Curve
@@ -59,13 +59,13 @@ def turned_orders(coordinates: np.ndarray, seed: int, bits: int = MAX_BITS) -> l
     return [plain_order(turned, bits) for turned in (coordinates, *(coordinates @ turns))]
 
 
-def trace(points: Points, grid: Grid, bits: int, count: int | None = None) -> Curve:
+def trace(points: FramedRows, grid: Grid, bits: int, count: int | None = None) -> Curve:
     """The curve through the first `count` points, which are a fair sample."""
     order = curve_order(points.coordinates[:count], grid, bits)
     return Curve(order, points.lengths(order[:-1], order[1:]))
 
 
-def survey(points: Points, settings: Settings) -> Survey:
+def survey(points: FramedRows, settings: Parameters) -> BestCurve:
     """Find L on the first curve, then look for the curve that L cuts into the fewest runs.
 
     L stays fixed, so no curve can win by reading an oversized L from its own gaps.
@@ -82,16 +82,16 @@ def survey(points: Points, settings: Settings) -> Survey:
             rival_score, rival_runs = _score(points, rival, limit, settings)
             if rival_score < score:
                 curve, runs = rival, rival_runs
-    return Survey(curve, levels or [limit], bool(levels), runs)
+    return BestCurve(curve, levels or [limit], bool(levels), runs)
 
 
-def _score(points: Points, curve: Curve, limit: float, settings: Settings) -> tuple[float, int]:
+def _score(points: FramedRows, curve: Curve, limit: float, settings: Parameters) -> tuple[float, int]:
     """The number of large runs, with and without a charge for strays: shattering a run is no progress."""
     runs, strays = count_runs(curve.gaps, points.weights[curve.order], limit, settings.outlier_size)
     return runs + strays / settings.outlier_size, runs
 
 
-def _search(points: Points, grid: Grid, limit: float, runs: int, settings: Settings) -> Grid:
+def _search(points: FramedRows, grid: Grid, limit: float, runs: int, settings: Parameters) -> Grid:
     """Go downhill on a sample, scrambling half as many axes each round."""
 
     def judge(trial: Grid) -> tuple[float, int]:

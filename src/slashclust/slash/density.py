@@ -6,7 +6,7 @@ from slashclust.core.distance import squared_distance
 from slashclust.core.jit import inner, kernel
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists, offer, pack, unpack
-from slashclust.slash.points import indices
+from slashclust.slash.framed import indices
 
 
 def default_window(count: int) -> int:

@@ -7,11 +7,11 @@ import numpy as np
 from slashclust.core.labels import OUTLIER, largest_first
 from slashclust.core.validate import read_only
 from slashclust.slash.curves import corner_grid, trace
-from slashclust.slash.index import CurveIndex, Landmarks, choose_landmarks, content_hashes
-from slashclust.slash.linkage import jumps, linkage_levels
-from slashclust.slash.merge import Clusters, label_ranges, link, nearest_clusters, within
-from slashclust.slash.points import Points, collapse, framed_points
-from slashclust.slash.settings import Settings
+from slashclust.slash.framed import FramedRows, collapse, framed_points
+from slashclust.slash.gaps import jumps, linkage_levels
+from slashclust.slash.landmarks import CurveIndex, Landmarks, choose_landmarks, content_hashes
+from slashclust.slash.parameters import Parameters
+from slashclust.slash.single_link import Clusters, label_ranges, link, nearest_clusters, within
 from slashclust.slash.split import split_clusters
 
 _MOST_WAITING = 1024
@@ -19,7 +19,7 @@ _CONTEXT = 256  # landmarks that join a batch, so that its gaps show how far it 
 _SETTLED = 100  # with fewer distinct rows seen, L is read again from each batch
 
 
-def build_index(points: Points, order: np.ndarray, linked: Clusters, labels: np.ndarray) -> CurveIndex:
+def build_index(points: FramedRows, order: np.ndarray, linked: Clusters, labels: np.ndarray) -> CurveIndex:
     """The index of a fit whose result is `labels`."""
     chosen = choose_landmarks(points, order, linked, len(points))
     rows = points.X[points.rows[chosen]]
@@ -33,7 +33,7 @@ def empty_index(X: np.ndarray) -> CurveIndex:
     return CurveIndex(None, np.empty(0), np.empty(0, np.uint64), np.empty(0, np.int32), X[:0].copy())
 
 
-def insert(index: CurveIndex, batch: np.ndarray, limit: float, settings: Settings) -> tuple[CurveIndex, float]:
+def insert(index: CurveIndex, batch: np.ndarray, limit: float, settings: Parameters) -> tuple[CurveIndex, float]:
     """The index with a batch of usable rows added, and L. Old clusters keep their numbers and are never joined."""
     old = index.landmarks
     context = batch[:0] if old is None else old.rows[:: max(1, len(old.rows) // _CONTEXT)]
@@ -73,7 +73,7 @@ def insert(index: CurveIndex, batch: np.ndarray, limit: float, settings: Setting
 
 
 def _adopt(
-    points: Points, clusters: Clusters, groups: np.ndarray, limit: float, extend: bool, settings: Settings
+    points: FramedRows, clusters: Clusters, groups: np.ndarray, limit: float, extend: bool, settings: Parameters
 ) -> Clusters:
     """Make new clusters of the groups that touch none. With `extend`, a group that touches just one joins it."""
     lowest, highest = (ends[groups + 1] for ends in label_ranges(groups + 1, clusters.labels))
@@ -98,6 +98,6 @@ def _with_landmarks(index: CurveIndex, rows: np.ndarray, clusters: Clusters) -> 
     return replace(index, landmarks=Landmarks(rows, labels.astype(np.int32)), limits=clusters.limits)
 
 
-def _waiting(points: Points, labels: np.ndarray) -> np.ndarray:
+def _waiting(points: FramedRows, labels: np.ndarray) -> np.ndarray:
     outliers = np.flatnonzero(labels < 0)
     return points.X[np.repeat(points.rows[outliers], points.weights[outliers])[:_MOST_WAITING]]

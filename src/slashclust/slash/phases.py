@@ -6,8 +6,10 @@ import numpy as np
 
 from slashclust.core.labels import OUTLIER
 from slashclust.core.progress import announce
-from slashclust.slash.curves import Survey
-from slashclust.slash.merge import (
+from slashclust.slash.curves import BestCurve
+from slashclust.slash.framed import FramedRows
+from slashclust.slash.parameters import Parameters
+from slashclust.slash.single_link import (
     Clusters,
     add_diffuse,
     add_overlooked,
@@ -18,8 +20,6 @@ from slashclust.slash.merge import (
     nearest_clusters,
     within,
 )
-from slashclust.slash.points import Points
-from slashclust.slash.settings import Settings
 from slashclust.slash.split import members_of, split_clusters
 
 
@@ -31,7 +31,7 @@ class Outcome:
     has_gap: bool
 
 
-def run_phases(points: Points, survey: Survey, settings: Settings, start: np.ndarray | None = None) -> Outcome:
+def run_phases(points: FramedRows, survey: BestCurve, settings: Parameters, start: np.ndarray | None = None) -> Outcome:
     """Cluster the points, on top of the `start` labels if there are any."""
     announce("Linking clusters")
     curve, limit = survey.curve, survey.levels[0]
@@ -65,7 +65,7 @@ def run_phases(points: Points, survey: Survey, settings: Settings, start: np.nda
     return Outcome(phases, clusters, nearest, has_gap)
 
 
-def _split(points: Points, order: np.ndarray, clusters: Clusters, settings: Settings) -> Clusters:
+def _split(points: FramedRows, order: np.ndarray, clusters: Clusters, settings: Parameters) -> Clusters:
     """A piece's limit is its own longest gap on the curve: that, not its parent's, says which new rows are near it."""
     labels, origins = split_clusters(points, clusters.labels, settings)
     limits = clusters.limits[origins]

@@ -7,7 +7,7 @@ import numpy as np
 from slashclust.core.union_find import components
 from slashclust.slash.curves import turned_orders
 from slashclust.slash.density import window_neighbours
-from slashclust.slash.points import Points, pair_lengths
+from slashclust.slash.framed import FramedRows, pair_lengths
 from slashclust.slash.stretches import Stretches, cut_stretches
 
 _WINDOW = 48
@@ -17,7 +17,7 @@ _WINDOW = 48
 class Prober:
     """Each `join` method gives, for each group, the lowest group that it is joined to."""
 
-    points: Points
+    points: FramedRows
     stretches: Stretches
     radii: np.ndarray  # of the stretches, in the frame
     limit: float
@@ -70,7 +70,7 @@ class Prober:
         return pairs[:, self.points.lengths(here, closest(places, here, places, seconds)) <= self.limit]
 
 
-def prober_of(points: Points, order: np.ndarray, labels: np.ndarray, limit: float) -> Prober:
+def prober_of(points: FramedRows, order: np.ndarray, labels: np.ndarray, limit: float) -> Prober:
     frame_limit = limit * points.frame.scale * (1 + 1e-4)  # with room for the frame's rounding
     stretches = cut_stretches(points.coordinates, order, labels, np.full(labels.max() + 1, frame_limit))
     spans = pair_lengths(points.coordinates, stretches.members, stretches.centres, stretches.owners())

@@ -6,7 +6,7 @@ import numpy as np
 
 from slashclust.core.stored import LENGTHS, Expect, labels, stored
 from slashclust.slash.embedding import Embedding
-from slashclust.slash.index import CurveIndex
+from slashclust.slash.landmarks import CurveIndex
 
 
 @stored("SLASH")

@@ -14,10 +14,10 @@ from slashclust.core.union_find import components, find, union
 from slashclust.core.validate import read_only
 from slashclust.slash.curves import plain_order, turned_orders
 from slashclust.slash.density import default_window, window_counts, window_neighbours
-from slashclust.slash.frame import fit_frame
-from slashclust.slash.merge import large_only
-from slashclust.slash.points import Points
-from slashclust.slash.settings import Settings
+from slashclust.slash.framed import FramedRows
+from slashclust.slash.parameters import Parameters
+from slashclust.slash.principal import fit_frame
+from slashclust.slash.single_link import large_only
 from slashclust.slash.stretches import cut_stretches, nearest_of
 from slashclust.slash.triage import has_valley, promising_widths
 
@@ -28,7 +28,7 @@ _FEW_PIECES = 12
 _WORTH_THREADS = 256  # columns; with fewer, threads doing triage would only wait for the interpreter
 
 
-def split_clusters(points: Points, labels: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+def split_clusters(points: FramedRows, labels: np.ndarray, settings: Parameters) -> tuple[np.ndarray, np.ndarray]:
     """New labels, and for each the cluster that it came from. The pieces of a split are examined in turn."""
     labels, origins = labels.copy(), list(range(labels.max() + 1))
     waiting = members_of(labels)
@@ -56,7 +56,7 @@ def members_of(labels: np.ndarray) -> list[np.ndarray]:
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels + 1))[:-1])[1:]
 
 
-def _split(X: np.ndarray, rows: np.ndarray, widths: list[int], settings: Settings) -> np.ndarray | None:
+def _split(X: np.ndarray, rows: np.ndarray, widths: list[int], settings: Parameters) -> np.ndarray | None:
     """The piece of each row, or None if the rows are one cluster. The pieces are found on a sample."""
     count = min(len(rows), 1024 + len(rows) // 8, 8192)
     given = settings.unmergeable_size or 0
@@ -83,7 +83,7 @@ def _split(X: np.ndarray, rows: np.ndarray, widths: list[int], settings: Setting
 
 
 def _grow_pieces(
-    places: np.ndarray, least: int, radius: float | None, settings: Settings
+    places: np.ndarray, least: int, radius: float | None, settings: Parameters
 ) -> tuple[np.ndarray, np.ndarray]:
     """Merge neighbours densest first. Gives each row's piece, or -1, and the pairs of pieces that touch."""
     count = len(places)

@@ -14,7 +14,7 @@ from slashclust.core.jit import kernel
 from slashclust.core.threads import map_chunks
 from slashclust.core.topk import empty_lists, offer, pack, unpack
 from slashclust.core.validate import read_only
-from slashclust.slash.points import indices, pair_lengths
+from slashclust.slash.framed import indices, pair_lengths
 
 _STRETCHES_SEARCHED = 8
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr
 
-from slashclust.slash.frame import WIDTH, centred_sample
+from slashclust.slash.principal import WIDTH, centred_sample
 
 _SAMPLE = 256
 _START = np.random.default_rng(0).standard_normal((_SAMPLE, 8), np.float32)

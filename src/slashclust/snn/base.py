@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from slashclust.core.errors import InputError
-from slashclust.core.footprint import require_room
 from slashclust.core.progress import announce
 from slashclust.core.validate import Matrix, as_seed, whole_number
 from slashclust.distances import get_metric
 from slashclust.estimator import Clusterer
+from slashclust.footprint import require_room
 from slashclust.neighbors import Neighbors, Space, open_space
 from slashclust.neighbors.canopies import search_limited
-from slashclust.neighbors.lists import for_input_rows
-from slashclust.snn.links import CopyLists
+from slashclust.neighbors.copies import for_input_rows
 from slashclust.snn.list_length import choose_k, k_before_gap, k_within_pieces
+from slashclust.snn.mutual import CopyLists
 from slashclust.snn.thresholds import greatest_strength, quantile
 
 _FEW_ROWS = 100

@@ -6,7 +6,7 @@ from slashclust.core.jit import kernel
 from slashclust.core.labels import largest_first, relabel
 from slashclust.core.threads import map_chunks
 from slashclust.core.union_find import union
-from slashclust.snn.links import Links
+from slashclust.snn.mutual import MutualLinks
 
 
 def count_links(strengths: np.ndarray, eps: float) -> np.ndarray:
@@ -16,14 +16,14 @@ def count_links(strengths: np.ndarray, eps: float) -> np.ndarray:
     return counts
 
 
-def join_cores(links: Links, eps: float, core: np.ndarray) -> np.ndarray:
+def join_cores(links: MutualLinks, eps: float, core: np.ndarray) -> np.ndarray:
     """For each core row, the lowest row that links of at least `eps` between core rows connect it to; else -1."""
     roots = np.arange(len(core), dtype=np.int32)
     _join_cores(*links, float(eps), core, roots)
     return roots
 
 
-def strongest_core(links: Links, eps: float, core_labels: np.ndarray) -> np.ndarray:
+def strongest_core(links: MutualLinks, eps: float, core_labels: np.ndarray) -> np.ndarray:
     """For each list, the label of the core row with the strongest link of at least `eps`. Ties go to the nearer."""
     labels = np.full(len(links.indices), -1, np.int32)
     map_chunks(_follow_strongest, len(labels), 16384, *links, float(eps), core_labels, labels)

@@ -6,7 +6,7 @@ from slashclust.core.labels import OUTLIER, relabel
 from slashclust.graph.shared import link_strengths
 from slashclust.neighbors import Neighbors
 from slashclust.snn.grow import join_cores
-from slashclust.snn.links import Links
+from slashclust.snn.mutual import MutualLinks
 from slashclust.snn.thresholds import quantile, sampled
 
 LINE, PLANE = 1.7, 1.25  # the least `growth` of rows along curves, and of rows on a surface
@@ -39,7 +39,7 @@ def k_within_pieces(found: Neighbors) -> int:
     if k <= _SHORTEST_LIST or growth(found.distances) > LINE:
         return k
     short = np.ascontiguousarray(found.indices[:, :_SHORTEST_LIST])
-    pieces = join_cores(Links(short, link_strengths(short, False)), 2, np.ones(count, bool))
+    pieces = join_cores(MutualLinks(short, link_strengths(short, False)), 2, np.ones(count, bool))
     pieces[np.bincount(pieces)[pieces] < _SHORTEST_LIST] = OUTLIER
     own, listed = sampled(pieces)[:, None], relabel(sampled(found.indices), pieces)
     crossing = ((listed != own) & (listed >= 0) & (own >= 0)).mean(axis=0)

@@ -9,8 +9,8 @@ from slashclust.core.stored import NOT_NEGATIVE, Expect, indices, labels, stored
 from slashclust.core.validate import Matrix
 from slashclust.neighbors import Index
 from slashclust.snn.grow import strongest_core
-from slashclust.snn.links import CopyLists
-from slashclust.snn.thresholds import Rule, densities
+from slashclust.snn.mutual import CopyLists
+from slashclust.snn.thresholds import Thresholds, densities
 
 
 @stored("fitted links")
@@ -20,7 +20,7 @@ class FittedLinks:
 
     index: Index
     lists: CopyLists
-    rule: Rule
+    rule: Thresholds
     labels: np.ndarray
     core_labels: np.ndarray  # -1 for a row that would not be core even with one more strong link
 

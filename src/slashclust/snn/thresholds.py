@@ -16,7 +16,7 @@ _SAMPLE_SIZE = 2048
 
 @stored("rule")
 @dataclass(frozen=True)
-class Rule:
+class Thresholds:
     """Everything that turns links into clusters. All thresholds are inclusive."""
 
     weighted: bool

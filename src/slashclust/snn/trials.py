@@ -8,8 +8,8 @@ import numpy as np
 from slashclust.core.threads import parallel_map
 from slashclust.core.union_find import components
 from slashclust.snn.grow import join_cores, nearest_core
-from slashclust.snn.links import Links
 from slashclust.snn.list_length import LINE, PLANE, growth
+from slashclust.snn.mutual import MutualLinks
 from slashclust.snn.thresholds import (
     NOT_CORE,
     choose_core,
@@ -35,7 +35,7 @@ class _Trial(NamedTuple):
     roots: np.ndarray
 
 
-def choose_eps_and_core(links: Links, lengths: np.ndarray, weighted: bool) -> tuple[int, float]:
+def choose_eps_and_core(links: MutualLinks, lengths: np.ndarray, weighted: bool) -> tuple[int, float]:
     """Both thresholds for strong links: the usual ones, unless trying those nearby shows better."""
     k, spacing = links.strengths.shape[1], growth(lengths)
     if spacing > LINE and _shares(links, weighted, _LINE_SHARE):
@@ -66,7 +66,7 @@ def choose_eps_and_core(links: Links, lengths: np.ndarray, weighted: bool) -> tu
     return best.eps, best.core
 
 
-def choose_min_shared(links: Links, lengths: np.ndarray, weighted: bool) -> int:
+def choose_min_shared(links: MutualLinks, lengths: np.ndarray, weighted: bool) -> int:
     """The threshold for Jarvis-Patrick: the usual one, or a stricter one that cuts at valleys."""
     (count, k), spacing = links.indices.shape, growth(lengths)
     if spacing > LINE and _shares(links, weighted, _LINE_SHARE):
@@ -83,7 +83,7 @@ def choose_min_shared(links: Links, lengths: np.ndarray, weighted: bool) -> int:
     return _best_at_valleys(parallel_map(trial, range(4)), links.indices, lengths).eps
 
 
-def _shares(links: Links, weighted: bool, share: float) -> bool:
+def _shares(links: MutualLinks, weighted: bool, share: float) -> bool:
     """Whether most linked rows have this part of their lists in common, or there are no links to tell."""
     sample = sampled(links.strengths)
     return not (sample > 0).any() or quantile(sample[sample >= 0], 0.5) >= strength_at(share, sample.shape[1], weighted)

@@ -9,7 +9,7 @@ from slashclust.core.atomic import replacing
 from slashclust.core.errors import InputError
 from slashclust.core.stored import Damaged
 from slashclust.storage import container
-from slashclust.storage.model import SavedModel
+from slashclust.storage.saved import SavedModel
 from slashclust.storage.trees import from_tree, to_tree
 from slashclust.storage.upgrades import FORMAT_VERSION, upgrade
 

@@ -46,13 +46,7 @@ def choices(hint: Any) -> dict[str, Any]:
     if isinstance(hint, UnionType):
         return {tag: kind for part in get_args(hint) for tag, kind in choices(part).items()}
     kind = get_origin(hint) or hint
-    return IMPLEMENTATIONS.get(kind) or {_name(kind) or _TAGS[kind]: hint}
-
-
-def _name(kind):  # TEMPORARY
-    from slashclust.storage.legacy import NAMES
-
-    return RECORD_NAMES.get(kind) or NAMES.get(f"{kind.__module__}:{kind.__name__}".removeprefix("slashclust."))
+    return IMPLEMENTATIONS.get(kind) or {RECORD_NAMES.get(kind) or _TAGS[kind]: hint}
 
 
 def record_class(choice: Any) -> Any:
@@ -60,7 +54,7 @@ def record_class(choice: Any) -> Any:
 
 
 def _encode(value: Any, place: str) -> Any:
-    if name := _name(type(value)):
+    if name := RECORD_NAMES.get(type(value)):
         nodes = {field: _encode(getattr(value, field), f"{place}.{field}") for field in stored_fields(type(value))}
         return {"record": name, "fields": nodes}
     match value.item() if isinstance(value, np.generic) else value:

@@ -21,6 +21,7 @@ from slashclust.core.errors import InputError
 from slashclust.core.progress import announce, listening
 from slashclust.distributed import output, stores
 from slashclust.distributed.cluster import connected
+from slashclust.inputs import InputSchema
 from slashclust.tables import files
 
 _SCORED_ROWS = 2_000_000
@@ -50,7 +51,7 @@ def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
         model.fit(X, sample_weight=weights)
         seconds = {"fit": round(time.perf_counter() - start, 3)}
         if table is not None:
-            model._expect(table.model, X.shape[1])
+            model._expect(InputSchema(model.metric_, X.shape[1], table.model))
         facts = summary.input_facts(inputs) | summary.model_facts(model)
         facts |= {"method": "auto", "seconds": seconds}
         facts["columns"] = [seen | {"missing": None} for seen in facts["columns"]]  # only a sample was counted
@@ -72,7 +73,7 @@ def predict(settings: Settings, terminal: Terminal, model: Path, path: Path) -> 
             convert = fitted.columns_.transform if fitted.columns_ else partial(_as_array, fitted.n_features_in_, truth)
             X = _coordinates(pieces, convert, convert(sample.frame))
             if fitted.columns_:
-                fitted._expect(None, X.shape[1])
+                fitted._expect(InputSchema(fitted.metric_, X.shape[1]))
         try:
             labels = fitted.predict(X)
         except ValueError as error:

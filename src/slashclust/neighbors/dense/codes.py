@@ -23,7 +23,7 @@ _SAMPLE = 64
 
 @stored("code frame")
 @dataclass(frozen=True)
-class Frame:
+class CodeFrame:
     """A point's code is `(point - origin)[columns] / step`, clipped, and rounded if `as_bytes`."""
 
     columns: np.ndarray  # those in which the fitted points differ
@@ -77,7 +77,7 @@ class Frame:
         return np.hypot.reduce(gaps, axis=1, initial=0)
 
 
-def byte_frame(points: Points, low: np.ndarray, high: np.ndarray) -> Frame:
+def byte_frame(points: Points, low: np.ndarray, high: np.ndarray) -> CodeFrame:
     """A grid of 256 steps that spans the given ranges. It passes through every point if a power-of-two step can."""
     step = float((high - low).max()) / 255 or 1.0
     whole_step = 2.0 ** np.ceil(np.log2(step))
@@ -85,19 +85,19 @@ def byte_frame(points: Points, low: np.ndarray, high: np.ndarray) -> Frame:
         step = float(whole_step)
     spare = np.maximum(255 - np.ceil((high - low) / step), 0) // 2  # left on either side, for new rows
     origin = np.where(high > low, low + (128 - spare) * step, low)
-    return Frame(np.flatnonzero(high > low), origin, step, True)
+    return CodeFrame(np.flatnonzero(high > low), origin, step, True)
 
 
-def float_frame(points: Points, columns: np.ndarray) -> Frame:
+def float_frame(points: Points, columns: np.ndarray) -> CodeFrame:
     """A frame centred among the points, so that no offset uses up their precision."""
     sample = points.subset(slice(None, None, 1 + len(points.source) // _SAMPLE)).values()
     median = np.sort(sample, axis=0)[len(sample) // 2].copy() if len(sample) else np.zeros(sample.shape[1])
-    return Frame(columns, median, 1.0, False)
+    return CodeFrame(columns, median, 1.0, False)
 
 
 def reframe(
-    frame: Frame, codes: np.ndarray, low: np.ndarray, high: np.ndarray, as_bytes: bool
-) -> tuple[Frame, np.ndarray]:
+    frame: CodeFrame, codes: np.ndarray, low: np.ndarray, high: np.ndarray, as_bytes: bool
+) -> tuple[CodeFrame, np.ndarray]:
     """A frame that also spans `low` to `high`, and the codes in it. No code is rounded a second time.
 
     Bytes stay bytes, if `as_bytes`, so long as moving the grid by whole steps is enough.
@@ -117,10 +117,10 @@ def reframe(
     if as_bytes:
         moved -= shifts[columns].astype(int).astype(np.int8)  # may wrap on the way, but ends in range
     origin = frame.origin + shifts * frame.step
-    return Frame(columns, origin, frame.step, as_bytes, frame.noise * as_bytes), from_coordinates(moved, as_bytes)
+    return CodeFrame(columns, origin, frame.step, as_bytes, frame.noise * as_bytes), from_coordinates(moved, as_bytes)
 
 
-def code_lengths(squares: np.ndarray, frame: Frame) -> np.ndarray:
+def code_lengths(squares: np.ndarray, frame: CodeFrame) -> np.ndarray:
     """Lengths from the squared distances between codes."""
     lengths = squares - np.float32(frame.noise)
     np.sqrt(np.maximum(lengths, 0, out=lengths), out=lengths)
@@ -150,7 +150,7 @@ def from_coordinates(values: np.ndarray, as_bytes: bool) -> np.ndarray:
     return codes
 
 
-def encode(points: Points, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+def encode(points: Points, frame: CodeFrame) -> tuple[np.ndarray, np.ndarray]:
     """The points' codes, and the squared distance in steps by which each code misses its point in `frame.columns`."""
     codes = new_codes(len(points.source), len(frame.columns), frame.as_bytes)
     errors = np.empty(len(codes))

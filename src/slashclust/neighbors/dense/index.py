@@ -13,14 +13,14 @@ from slashclust.core.topk import unpack
 from slashclust.core.validate import Matrix, as_numbers, read_only, rows_per_chunk
 from slashclust.distances import METRICS
 from slashclust.neighbors.dense.cells import Cells, group_into_cells, probes_for
-from slashclust.neighbors.dense.codes import Frame, code_lengths, coordinates, encode, reframe
+from slashclust.neighbors.dense.codes import CodeFrame, code_lengths, coordinates, encode, reframe
 from slashclust.neighbors.dense.points import LONGEST, Points, rescore, scaled_points, unit_points
 from slashclust.neighbors.dense.scan import queries_per_search, scan_all
 from slashclust.neighbors.dense.survey import BLURRED_SHARE, JUDGED, QUERY, Survey, blur
 from slashclust.neighbors.space import Extension, Neighbors, no_neighbors
 
 
-def _are_slight(misses: np.ndarray, frame: Frame, old: np.ndarray, new: np.ndarray) -> bool:
+def _are_slight(misses: np.ndarray, frame: CodeFrame, old: np.ndarray, new: np.ndarray) -> bool:
     """Whether each new code misses its point by no more than rounding, or by little beside its gap to the old ones."""
     wide = np.flatnonzero(misses > 6 * frame.noise)
     if not (frame.as_bytes and 0 < len(wide) <= 64):
@@ -81,7 +81,7 @@ class DenseIndex:
     metric: str
     scale: float  # of the points, under the Euclidean metric
     seed: int
-    frame: Frame
+    frame: CodeFrame
     codes: np.ndarray
     cells: Cells
     probe_count: int
@@ -232,7 +232,7 @@ class DenseIndex:
             probe_count = survey.probes_needed(codes, cells, QUERY)[0]
         return replace(self, frame=frame, codes=codes, cells=cells, probe_count=probe_count), errors[order], order
 
-    def _encode_all(self, points: Points, as_bytes: bool) -> tuple[Frame, np.ndarray, np.ndarray, np.ndarray]:
+    def _encode_all(self, points: Points, as_bytes: bool) -> tuple[CodeFrame, np.ndarray, np.ndarray, np.ndarray]:
         """A frame that holds the fitted rows and these points, the codes of both, and the new codes' errors."""
         frame, old = self.frame, self.codes
         if as_bytes == frame.as_bytes:

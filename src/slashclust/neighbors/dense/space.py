@@ -10,16 +10,24 @@ from slashclust.core.threads import map_chunks
 from slashclust.core.topk import unpack
 from slashclust.core.validate import as_numbers, as_seed, read_only
 from slashclust.distances import METRICS, get_metric
+from slashclust.neighbors.copies import input_neighbors
 from slashclust.neighbors.dense.approximate import search_cells
 from slashclust.neighbors.dense.cells import CELL_SIZE, fit_cells, group_into_cells
-from slashclust.neighbors.dense.codes import MOST_BYTES, Frame, byte_frame, code_lengths, encode, float_frame, take_rows
+from slashclust.neighbors.dense.codes import (
+    MOST_BYTES,
+    CodeFrame,
+    byte_frame,
+    code_lengths,
+    encode,
+    float_frame,
+    take_rows,
+)
 from slashclust.neighbors.dense.exact import exhaustive_search, tree_search
 from slashclust.neighbors.dense.index import DenseIndex, RowFinder
 from slashclust.neighbors.dense.points import Points, natural_scale, rescore_rows, scaled_points, unit_points
 from slashclust.neighbors.dense.scan import scan_all
 from slashclust.neighbors.dense.sharpen import sharpen
 from slashclust.neighbors.dense.survey import FULL, JUDGED, QUERY, Survey, blur, rough_effort
-from slashclust.neighbors.lists import input_neighbors
 from slashclust.neighbors.space import Neighbors, no_neighbors
 
 _SMALL = 1024  # rows, up to which the search is always exact
@@ -31,13 +39,13 @@ _FLOAT_DIMS = 16  # up to here floats cost little more than bytes
 class _Coded(NamedTuple):
     """Points as codes in a frame, with each code's error and a survey of them."""
 
-    frame: Frame
+    frame: CodeFrame
     codes: np.ndarray
     errors: np.ndarray
     survey: Survey
 
     @classmethod
-    def of(cls, points: Points, frame: Frame, shuffled: np.ndarray) -> _Coded:
+    def of(cls, points: Points, frame: CodeFrame, shuffled: np.ndarray) -> _Coded:
         codes, errors = encode(points, frame)
         if frame.as_bytes:
             frame = replace(frame, noise=2 * float(errors.mean()))

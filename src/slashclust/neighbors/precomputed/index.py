@@ -10,7 +10,13 @@ from slashclust.core.stored import SCALES, Expect, indices, stored
 from slashclust.core.topk import unpack
 from slashclust.core.validate import Matrix
 from slashclust.distances import METRICS
-from slashclust.neighbors.precomputed.pairs import Pairs, distance_hashes, near_pairs, refuse_negative, stored_pairs
+from slashclust.neighbors.precomputed.pairs import (
+    MeasuredPairs,
+    distance_hashes,
+    near_pairs,
+    refuse_negative,
+    stored_pairs,
+)
 from slashclust.neighbors.space import Extension, Neighbors
 
 _CANNOT_GROW = "rows cannot be added to precomputed distances: fit again on all of them"
@@ -49,7 +55,7 @@ class PrecomputedIndex:
             pairs = near_pairs(X, self.unit, np.arange(count), self.rows.source, k)
         else:
             firsts, seconds, lengths = stored_pairs(X, self.unit)
-            pairs = Pairs(firsts, self.rows.inverse[seconds], lengths).shortest()
+            pairs = MeasuredPairs(firsts, self.rows.inverse[seconds], lengths).shortest()
         lists = pairs.where(pairs.seconds != own[pairs.firsts]).lists(count, k)
         lists[own >= 0] = np.column_stack([own, lists[:, :-1]])[own >= 0]  # a row number is also packed at length 0
         return Neighbors(*unpack(lists))

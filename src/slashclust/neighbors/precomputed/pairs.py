@@ -11,26 +11,26 @@ from slashclust.core.threads import map_chunks, parallel_map
 from slashclust.core.topk import empty_lists
 from slashclust.core.validate import Matrix, rows_per_chunk
 from slashclust.neighbors.candidates import keep_nearest
-from slashclust.neighbors.sparse.frame import by_row
+from slashclust.neighbors.sparse.scaling import by_row
 
 ROUNDING = 1e-5  # as a share of the greatest distance
 _FARTHEST = 1e30
 
 
-class Pairs(NamedTuple):
+class MeasuredPairs(NamedTuple):
     firsts: np.ndarray
     seconds: np.ndarray
     lengths: np.ndarray
 
-    def where(self, chosen: np.ndarray) -> Pairs:
-        return Pairs(self.firsts[chosen], self.seconds[chosen], self.lengths[chosen])
+    def where(self, chosen: np.ndarray) -> MeasuredPairs:
+        return MeasuredPairs(self.firsts[chosen], self.seconds[chosen], self.lengths[chosen])
 
-    def shortest(self) -> Pairs:
+    def shortest(self) -> MeasuredPairs:
         """Each pair once, at its least length. Many pairs are sorted in parts, so that Ctrl-C is heard."""
         part_count = min(1 + len(self.firsts) // 2**19, 251)
         parts = (self.firsts % part_count).astype(np.uint8)
 
-        def of_part(part: int) -> Pairs:
+        def of_part(part: int) -> MeasuredPairs:
             pairs = self.where(np.flatnonzero(parts == part))
             keys = pairs.firsts.astype(np.int64) << 32 | pairs.seconds
             order = np.lexsort((pairs.lengths, keys))
@@ -45,8 +45,8 @@ class Pairs(NamedTuple):
         return lists
 
 
-def _joined(parts: list[Pairs]) -> Pairs:
-    return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
+def _joined(parts: list[MeasuredPairs]) -> MeasuredPairs:
+    return MeasuredPairs(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def refuse_negative(X: Matrix, unit: float) -> None:
@@ -60,20 +60,20 @@ def as_lengths(distances: np.ndarray, unit: float) -> np.ndarray:
     return np.clip(scaled, 0, _FARTHEST, out=scaled).astype(np.float32) + np.float32(0)  # -0.0 would pack as negative
 
 
-def stored_pairs(X: sp.csr_array, unit: float) -> Pairs:
+def stored_pairs(X: sp.csr_array, unit: float) -> MeasuredPairs:
     entries = X.tocoo()
-    return Pairs(entries.row, entries.col, as_lengths(entries.data, unit))
+    return MeasuredPairs(entries.row, entries.col, as_lengths(entries.data, unit))
 
 
-def near_pairs(X: Matrix, unit: float, rows: np.ndarray, columns: np.ndarray, k: int) -> Pairs:
+def near_pairs(X: Matrix, unit: float, rows: np.ndarray, columns: np.ndarray, k: int) -> MeasuredPairs:
     """The `k` least entries of each row of `X[rows][:, columns]`, and all that tie with them."""
     rank = min(k, len(columns)) - 1
 
-    def select(start: int, stop: int) -> Pairs:
+    def select(start: int, stop: int) -> MeasuredPairs:
         lengths = as_lengths(X[rows[start:stop]].take(columns, axis=1), unit)
         near = np.flatnonzero(lengths <= np.partition(lengths, rank, axis=1)[:, rank, None])
         firsts, seconds = np.divmod(near, len(columns))
-        return Pairs((firsts + start).astype(np.int32), seconds.astype(np.int32), lengths.ravel()[near])
+        return MeasuredPairs((firsts + start).astype(np.int32), seconds.astype(np.int32), lengths.ravel()[near])
 
     return _joined(map_chunks(select, len(rows), rows_per_chunk(X) // 8 + 1))
 

@@ -11,7 +11,7 @@ from slashclust.core.validate import Matrix
 from slashclust.neighbors.precomputed.index import PrecomputedIndex
 from slashclust.neighbors.precomputed.pairs import (
     ROUNDING,
-    Pairs,
+    MeasuredPairs,
     as_lengths,
     distance_hashes,
     near_pairs,
@@ -45,10 +45,10 @@ class PrecomputedSpace:
         self.rows = _distinct_rows(pairs, self._copies(pairs.where(pairs.lengths == 0)))
         self._graph = None
         if not dense:
-            graph = Pairs(self.rows.inverse[pairs.firsts], self.rows.inverse[pairs.seconds], pairs.lengths)
+            graph = MeasuredPairs(self.rows.inverse[pairs.firsts], self.rows.inverse[pairs.seconds], pairs.lengths)
             self._graph = graph.shortest() if len(self.rows) < len(everyone) else graph
 
-    def _copies(self, touching: Pairs) -> np.ndarray:
+    def _copies(self, touching: MeasuredPairs) -> np.ndarray:
         """For each row, the first of its copies."""
         X = self._X
         if not isinstance(X, np.ndarray):
@@ -72,7 +72,7 @@ class PrecomputedSpace:
             pairs = near_pairs(self._X, self._unit, self.rows.source[rows], self.rows.source[targets], 1)
             return relabel(unpack(pairs.lists(len(rows), 1))[0][:, 0], targets)
         firsts, seconds, lengths = self._graph
-        both_ways = Pairs(np.append(firsts, seconds), np.append(seconds, firsts), np.tile(lengths, 2))
+        both_ways = MeasuredPairs(np.append(firsts, seconds), np.append(seconds, firsts), np.tile(lengths, 2))
         return unpack(both_ways.where(np.isin(both_ways.seconds, targets)).lists(len(self.rows), 1))[0][rows, 0]
 
     def true_distances(self, lengths: np.ndarray) -> np.ndarray:
@@ -84,7 +84,7 @@ class PrecomputedSpace:
         return PrecomputedIndex(self._unit, self.rows, hashes[order], self.rows.inverse[order])
 
 
-def _distinct_rows(pairs: Pairs, copies: np.ndarray) -> DistinctRows:
+def _distinct_rows(pairs: MeasuredPairs, copies: np.ndarray) -> DistinctRows:
     """Number the sets of copies by a hash of their lengths, then of their neighbours' hashes, while that helps."""
     source, inverse, counts = np.unique(copies, return_inverse=True, return_counts=True)
     firsts, seconds = inverse[pairs.firsts], inverse[pairs.seconds]

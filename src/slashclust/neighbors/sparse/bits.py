@@ -25,7 +25,7 @@ from slashclust.neighbors.sparse.bitwise import (
     popcount,
     store,
 )
-from slashclust.neighbors.sparse.terms import csr_parts, squared_reach
+from slashclust.neighbors.sparse.postings import csr_parts, squared_reach
 
 _TERMS_AT_ONCE = 8
 

@@ -9,7 +9,7 @@ import numpy as np
 from slashclust.core.jit import inner, kernel, summing_kernel
 from slashclust.core.threads import map_chunks
 from slashclust.neighbors.candidates import keep_nearest
-from slashclust.neighbors.sparse.terms import TermRows
+from slashclust.neighbors.sparse.postings import TermRows
 
 _NORM_SHARE = 0.9
 _ENTRIES_READ = 2048

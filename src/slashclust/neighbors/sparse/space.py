@@ -16,10 +16,10 @@ from slashclust.core.topk import empty_lists, unpack
 from slashclust.core.validate import Matrix, rows_per_chunk
 from slashclust.distances import METRICS, Metric
 from slashclust.neighbors.space import Extension, Neighbors
+from slashclust.neighbors.sparse.approximate import search_all
 from slashclust.neighbors.sparse.bits import Bitmaps, BitRows, word_count
-from slashclust.neighbors.sparse.frame import Frame, by_row, entry_hashes, in_chunks
-from slashclust.neighbors.sparse.search import search_all
-from slashclust.neighbors.sparse.terms import Postings, TermRows, csr_parts
+from slashclust.neighbors.sparse.postings import Postings, TermRows, csr_parts
+from slashclust.neighbors.sparse.scaling import SparseFrame, by_row, entry_hashes, in_chunks
 
 
 @stored("sparse index")
@@ -27,7 +27,7 @@ from slashclust.neighbors.sparse.terms import Postings, TermRows, csr_parts
 class SparseIndex:
     """The fitted rows, for exact queries."""
 
-    frame: Frame
+    frame: SparseFrame
     vocabulary: np.ndarray  # the columns that some fitted row uses, ascending
     table: Postings | Bitmaps
 
@@ -98,7 +98,7 @@ class SparseSpace:
     """A `Space` that keeps its data sparse. Under cosine and Jaccard, rows that share no term are not neighbours."""
 
     def __init__(self, X: Matrix, metric: str, seed: int) -> None:
-        self._seed, self._frame = seed, Frame.fit(X, metric)
+        self._seed, self._frame = seed, SparseFrame.fit(X, metric)
         X = X if isinstance(X, np.ndarray) else self._frame.place(X)
         self._vocabulary, points, self.rows = _read(X, self._frame)
         self._points: Any = points.take(self.rows.source)
@@ -120,7 +120,7 @@ class SparseSpace:
         return SparseIndex(self._frame, self._vocabulary, self._points.table())
 
 
-def _read(X: Matrix, frame: Frame) -> tuple[np.ndarray, Any, DistinctRows]:
+def _read(X: Matrix, frame: SparseFrame) -> tuple[np.ndarray, Any, DistinctRows]:
     """The vocabulary, the rows in their faster form, and which are distinct. Sparse `X` is already placed."""
     if isinstance(X, np.ndarray):
         vocabulary, filled = np.flatnonzero(X.any(axis=0)), np.count_nonzero(X)

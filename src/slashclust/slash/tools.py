@@ -14,13 +14,13 @@ from slashclust.core.threads import using_threads
 from slashclust.core.validate import as_matrix, as_seed, whole_number
 from slashclust.inputs import coordinates
 from slashclust.metrics import as_order
-from slashclust.slash.curves import Survey, survey
+from slashclust.slash.curves import BestCurve, survey
 from slashclust.slash.density import default_window, window_counts
 from slashclust.slash.embedding import Embedding, fit_embedding
-from slashclust.slash.model import SLASH
+from slashclust.slash.estimator import SLASH
+from slashclust.slash.framed import FramedRows, collapse, framed_points, pair_lengths
+from slashclust.slash.parameters import Parameters, checked_parameters, non_negative
 from slashclust.slash.phases import run_phases
-from slashclust.slash.points import Points, collapse, framed_points, pair_lengths
-from slashclust.slash.settings import Settings, checked_settings, non_negative
 from slashclust.slash.split import members_of
 
 _RADIUS = 0.4**0.5  # of L: the paper's 0.4 applies to squared distances
@@ -37,9 +37,9 @@ class Estimate(NamedTuple):
 
 class _Surveyed(NamedTuple):
     distinct: DistinctRows
-    points: Points
-    survey: Survey
-    settings: Settings
+    points: FramedRows
+    survey: BestCurve
+    settings: Parameters
     embedding: Embedding
 
     def order(self) -> np.ndarray:
@@ -174,7 +174,7 @@ def _survey(X: Any, options: dict[str, Any]) -> _Surveyed:
     rows, usable = embedding.apply(matrix)
     if not usable.any():
         raise InputError(f"no row has a {embedding.metric} distance to any other")
-    settings = checked_settings(given, int(usable.sum()), embedding)
+    settings = checked_parameters(given, int(usable.sum()), embedding)
     distinct = collapse(rows, usable)
     points = framed_points(rows, distinct.source, distinct.counts, settings.seed)
     return _Surveyed(distinct, points, survey(points, settings), settings, embedding)

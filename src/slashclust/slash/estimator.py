@@ -7,22 +7,22 @@ from typing import Any, Self
 import numpy as np
 
 from slashclust.core.errors import InputError
-from slashclust.core.footprint import require_room
 from slashclust.core.labels import OUTLIER, largest_first, relabel, size_ranks
 from slashclust.core.progress import announce
 from slashclust.core.rows import DistinctRows
 from slashclust.core.threads import using_threads
 from slashclust.estimator import Clusterer
+from slashclust.footprint import require_room
 from slashclust.metrics import encode_labels, means_outlier
 from slashclust.slash.curves import survey
 from slashclust.slash.embedding import Embedding, fit_embedding
-from slashclust.slash.index import content_hashes
-from slashclust.slash.merge import Clusters
+from slashclust.slash.framed import collapse, framed_points
+from slashclust.slash.landmarks import content_hashes
 from slashclust.slash.online import build_index, empty_index, insert
+from slashclust.slash.parameters import Parameters, checked_parameters, non_negative
 from slashclust.slash.phases import run_phases
-from slashclust.slash.points import collapse, framed_points
 from slashclust.slash.result import SLASHResult
-from slashclust.slash.settings import Settings, checked_settings, non_negative
+from slashclust.slash.single_link import Clusters
 
 
 class NoGapWarning(UserWarning):
@@ -186,7 +186,7 @@ class SLASH(Clusterer):
         with using_threads(self.n_jobs):
             rows, usable = embedding.apply(self._read_new_data(X))
             if usable.any():
-                settings = checked_settings(self.get_params(), len(index.hashes) + len(rows), embedding)
+                settings = checked_parameters(self.get_params(), len(index.hashes) + len(rows), embedding)
                 index, limit = insert(
                     index, rows if usable.all() else rows[usable], embedding.embedded(distance), settings
                 )
@@ -214,7 +214,7 @@ class SLASH(Clusterer):
             self._expect(replace(self.schema_, metric=embedding.metric))
             require_room(matrix, self.metric_, "SLASH")
             rows, usable = embedding.apply(matrix)
-            settings = checked_settings(self.get_params(), max(int(usable.sum()), 1), embedding)
+            settings = checked_parameters(self.get_params(), max(int(usable.sum()), 1), embedding)
             if usable.any():
                 self._adopt(_cluster(embedding, rows, collapse(rows, usable), start, settings))
             else:
@@ -229,7 +229,7 @@ class SLASH(Clusterer):
 
 
 def _cluster(
-    embedding: Embedding, rows: np.ndarray, distinct: DistinctRows, start: np.ndarray | None, settings: Settings
+    embedding: Embedding, rows: np.ndarray, distinct: DistinctRows, start: np.ndarray | None, settings: Parameters
 ) -> SLASHResult:
     announce("Searching for a curve")
     points = framed_points(rows, distinct.source, distinct.counts, settings.seed)

@@ -14,10 +14,10 @@ from slashclust.core.rows import DistinctRows
 from slashclust.core.stored import LENGTHS, Expect, labels, stored
 from slashclust.graph.shared import link_strengths, new_link_strengths
 from slashclust.neighbors import Neighbors
-from slashclust.neighbors.lists import for_input_rows
+from slashclust.neighbors.copies import for_input_rows
 
 
-class Links(NamedTuple):
+class MutualLinks(NamedTuple):
     """Each row's neighbours, as distinct rows, and the strength of its link to each; -1 where there is no link."""
 
     indices: np.ndarray
@@ -53,15 +53,15 @@ class CopyLists:
         reach[short] = np.nan_to_num(lengths[short], posinf=0).max(axis=1, initial=0)
         return cls(np.ascontiguousarray(lists), starts, reach)
 
-    def links(self, weighted: bool) -> Links:
+    def links(self, weighted: bool) -> MutualLinks:
         """The links of the distinct rows."""
         strengths = link_strengths(self.lists, weighted)
         if len(self.lists) == len(self.reach):
-            return Links(self.lists, strengths)
+            return MutualLinks(self.lists, strengths)
         firsts, owners = self.starts[:-1], np.repeat(np.arange(len(self.reach), dtype=np.int32), np.diff(self.starts))
-        return Links(relabel(self.lists[firsts], owners), strengths[firsts])
+        return MutualLinks(relabel(self.lists[firsts], owners), strengths[firsts])
 
-    def links_of_new(self, found: Neighbors, weighted: bool) -> Links:
+    def links_of_new(self, found: Neighbors, weighted: bool) -> MutualLinks:
         """The links that new rows would have, each on its own. A fitted row would list one that is within its reach."""
         lists, lengths = list_copies(found, self.starts, self.lists.shape[1])
         indices = lists
@@ -69,7 +69,7 @@ class CopyLists:
             indices = (np.searchsorted(self.starts, lists, "right") - 1).astype(np.int32)
         strengths = new_link_strengths(lists, self.lists, weighted)
         strengths[lengths > self.reach[indices]] = -1
-        return Links(indices, strengths)
+        return MutualLinks(indices, strengths)
 
 
 def list_copies(found: Neighbors, starts: np.ndarray, k: int) -> Neighbors:

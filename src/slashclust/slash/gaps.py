@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from slashclust.slash.points import Points
-from slashclust.slash.settings import Settings
+from slashclust.slash.framed import FramedRows
+from slashclust.slash.parameters import Parameters
 
 _LEAST_JUMP = 1.2
 _SURE_JUMP = 5**0.5  # the paper's fivefold rise in the squared gap; more is asked of few gaps, or over several ranks
@@ -12,7 +12,7 @@ _TAIL = 30
 _MOST_LEVELS = 4
 
 
-def linkage_levels(points: Points, order: np.ndarray, gaps: np.ndarray, settings: Settings) -> list[float]:
+def linkage_levels(points: FramedRows, order: np.ndarray, gaps: np.ndarray, settings: Parameters) -> list[float]:
     """L, then the coarser distances at which the gaps jump again. Empty if they never jump.
 
     Of several jumps, L is at the one that leaves the most large runs.
@@ -32,7 +32,7 @@ def count_runs(gaps: np.ndarray, weights: np.ndarray, limit: float, outlier_size
     return int(is_large.sum()), int(sizes[~is_large].sum())
 
 
-def jumps(points: Points, order: np.ndarray, gaps: np.ndarray, skip: int) -> list[float]:
+def jumps(points: FramedRows, order: np.ndarray, gaps: np.ndarray, skip: int) -> list[float]:
     """A distance inside each jump of the sorted gaps, rising.
 
     A few noise rows can blur a jump into small steps, so gaps `skip + 1` ranks apart are compared too.

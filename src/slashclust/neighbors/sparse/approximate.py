@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,9 @@ from slashclust.core.topk import empty_lists, unpack
 from slashclust.neighbors.candidates import Ragged, search_among
 from slashclust.neighbors.sparse.bits import BitRows
 from slashclust.neighbors.sparse.bitwise import BITMAP_BITS
+from slashclust.neighbors.sparse.postings import TermRows
 from slashclust.neighbors.sparse.pruning import search_pruned
-from slashclust.neighbors.sparse.terms import TermRows
+from slashclust.neighbors.sparse.scaling import by_row
 
 # Work is counted for one row, in entries of an inverted index. The usual approximate steps cost about 60,000.
 _EXACT_WORK = 200_000  # up to which a search is exact; half of it for a rough one
@@ -93,7 +93,7 @@ def _search_cells[Points: (BitRows, TermRows)](
     points: Points, lists: np.ndarray, size: int, rng: np.random.Generator
 ) -> None:
     """Search within cells of linked rows."""
-    cells = _cells(lists[:, :10].astype(np.int32), len(lists) // size + 1, rng)
+    cells = _k_means(_places(points, lists, rng), len(lists) // size + 1, rng)
     order = np.argsort(cells, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(cells[order])) + 1)
     _search_within(
@@ -101,17 +101,35 @@ def _search_cells[Points: (BitRows, TermRows)](
     )
 
 
-def _cells(indices: np.ndarray, cell_count: int, rng: np.random.Generator) -> np.ndarray:
-    """Average random vectors over the graph until linked rows point the same way, and group them by k-means."""
-    count, width = indices.shape
+def _places[Points: (BitRows, TermRows)](points: Points, lists: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Random vectors, averaged over links and then over shared terms until like rows point the same way."""
+    count, width, has_terms = len(lists), 10, isinstance(points, TermRows)
+    indices = lists[:, :width].astype(np.int32)
     links = np.where(indices < 0, np.arange(count, dtype=np.int32)[:, None], indices).ravel()
     graph = sp.csr_array((np.ones(len(links), np.float32), links, np.arange(count + 1) * width), shape=(count, count))
-    parts = [graph[start : start + 32768] for start in range(0, count, 32768)]
     places = rng.standard_normal((count, 32), np.float32)
-    for _ in range(6):
-        places = np.concatenate(parallel_map(methodcaller("dot", places), parts))
+    for _ in range(3 if has_terms else 6):
+        places = _product(graph, places)
         places -= places[:: 1 + count // 4096].mean(axis=0)
     places = _directions(places)
+    if isinstance(points, TermRows):  # which also places the rows whose first links all lead astray
+        rows = points.matrix()
+        terms = rows.T.tocsr()
+        totals = by_row(np.add, np.abs(terms.data), terms.indptr)[:, None] + np.float32(1e-30)
+        for _ in range(2):
+            places = _product(rows, _product(terms, places) / totals)
+            places = _directions(places / (np.abs(places).max(axis=1, keepdims=True) + np.float32(1e-30)))
+            places -= places[:: 1 + count // 4096].mean(axis=0)
+    return _directions(places)
+
+
+def _product(A: sp.csr_array, B: np.ndarray) -> np.ndarray:
+    """`A @ B`, on the pool."""
+    return np.concatenate(map_chunks(lambda start, stop: A[start:stop] @ B, A.shape[0], 8192))
+
+
+def _k_means(places: np.ndarray, cell_count: int, rng: np.random.Generator) -> np.ndarray:
+    count = len(places)
     sample = places[rng.choice(count, min(count, 256 * cell_count), replace=False)]
 
     def nearest(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from slashclust.slash.embedding import Embedding
 
 
 @dataclass(frozen=True)
-class Settings:
+class Parameters:
     """The parameters of `SLASH`, valid, and with distances in the unit of the embedded rows."""
 
     linkage_distance: float | None
@@ -33,7 +33,7 @@ class Settings:
     seed: int
 
 
-def checked_settings(given: dict[str, Any], row_count: int, embedding: Embedding) -> Settings:
+def checked_parameters(given: dict[str, Any], row_count: int, embedding: Embedding) -> Parameters:
     """Settings from an estimator's parameters, for `row_count` embedded rows."""
 
     def count(name: str, least: int = 1) -> int | None:
@@ -45,7 +45,7 @@ def checked_settings(given: dict[str, Any], row_count: int, embedding: Embedding
     def distance(name: str) -> float | None:
         return None if given[name] is None else embedding.embedded(amount(name))
 
-    return Settings(
+    return Parameters(
         linkage_distance=distance("linkage_distance"),
         outlier_size=count("outlier_size") or min(5, max(2, row_count // 4), row_count),
         outlier_multiplier=non_negative("outlier_multiplier", given["outlier_multiplier"]),

@@ -8,9 +8,9 @@ from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.union_find import components
 from slashclust.core.validate import read_only
 from slashclust.slash.curves import Curve, corner_grid, trace
-from slashclust.slash.points import Points, framed_points
+from slashclust.slash.framed import FramedRows, framed_points
+from slashclust.slash.parameters import Parameters
 from slashclust.slash.probe import prober_of
-from slashclust.slash.settings import Settings
 from slashclust.slash.stretches import cut_stretches, nearest_of
 
 _FEW_STRETCHES = 2500  # up to this many, every centre is compared with every other
@@ -30,7 +30,7 @@ class Clusters:
         return Clusters(np.where(labels < 0, OUTLIER, np.searchsorted(used, labels)), limits[used])
 
 
-def join_along_curve(points: Points, curve: Curve, limit: float, start: np.ndarray | None = None) -> np.ndarray:
+def join_along_curve(points: FramedRows, curve: Curve, limit: float, start: np.ndarray | None = None) -> np.ndarray:
     """Each point's group once curve neighbours within `limit` are joined, on top of the `start` labels.
 
     The ends of two runs are compared too when only lone points lie between them.
@@ -53,7 +53,9 @@ def large_only(groups: np.ndarray, weights: np.ndarray, least: int) -> np.ndarra
     return relabel(groups, np.where(is_large, np.cumsum(is_large) - 1, OUTLIER))
 
 
-def join_groups(points: Points, order: np.ndarray, groups: np.ndarray, limit: float, settings: Settings) -> np.ndarray:
+def join_groups(
+    points: FramedRows, order: np.ndarray, groups: np.ndarray, limit: float, settings: Parameters
+) -> np.ndarray:
     """Join the groups that have a pair of points within `limit`, and keep the large ones.
 
     Small groups take part, because the curve can shatter a thin or small cluster into nothing else.
@@ -74,12 +76,12 @@ def join_groups(points: Points, order: np.ndarray, groups: np.ndarray, limit: fl
     return large_only(labels, points.weights, settings.outlier_size)
 
 
-def link(points: Points, curve: Curve, limit: float, settings: Settings) -> np.ndarray:
+def link(points: FramedRows, curve: Curve, limit: float, settings: Parameters) -> np.ndarray:
     """Both joining phases."""
     return join_groups(points, curve.order, join_along_curve(points, curve, limit), limit, settings)
 
 
-def nearest_clusters(points: Points, order: np.ndarray, clusters: Clusters) -> tuple[np.ndarray, np.ndarray]:
+def nearest_clusters(points: FramedRows, order: np.ndarray, clusters: Clusters) -> tuple[np.ndarray, np.ndarray]:
     """Each point's nearest cluster and its distance from it: its own at 0, if it has one."""
     nearest, distances = clusters.labels.copy(), np.where(clusters.labels < 0, np.inf, 0.0)
     strays = np.flatnonzero(nearest < 0)
@@ -99,7 +101,7 @@ def within(nearest: np.ndarray, distances: np.ndarray, limits: np.ndarray) -> np
 
 
 def add_overlooked(
-    points: Points, clusters: Clusters, distances: np.ndarray, limit: float, settings: Settings
+    points: FramedRows, clusters: Clusters, distances: np.ndarray, limit: float, settings: Parameters
 ) -> Clusters:
     """Add the rare clusters that the frame could not see, by giving the strays a frame and a curve of their own."""
     strays = np.flatnonzero(clusters.labels < 0)
@@ -112,7 +114,9 @@ def add_overlooked(
     return clusters.with_groups(strays[is_new], groups[is_new], limit) if is_new.any() else clusters
 
 
-def add_diffuse(points: Points, curve: Curve, clusters: Clusters, levels: list[float], settings: Settings) -> Clusters:
+def add_diffuse(
+    points: FramedRows, curve: Curve, clusters: Clusters, levels: list[float], settings: Parameters
+) -> Clusters:
     """Add the clusters too diffuse for L: groups at a coarser level that are mostly strays and join no two clusters."""
     for limit in levels:
         is_stray = clusters.labels < 0
@@ -127,7 +131,7 @@ def add_diffuse(points: Points, curve: Curve, clusters: Clusters, levels: list[f
     return clusters
 
 
-def cut_at_gaps(points: Points, curve: Curve, clusters: Clusters, limit: float, settings: Settings) -> Clusters:
+def cut_at_gaps(points: FramedRows, curve: Curve, clusters: Clusters, limit: float, settings: Parameters) -> Clusters:
     """Take apart the clusters that only given labels hold together."""
     parts = link(points, curve, limit, settings)
     lowest, highest = label_ranges(clusters.labels + 1, parts)

@@ -13,11 +13,11 @@ from slashclust.core.validate import whole_number
 from slashclust.neighbors import attach_outliers
 from slashclust.snn.base import SharedNeighborClusterer, threshold
 from slashclust.snn.grow import join_cores, numbered, strongest_core
-from slashclust.snn.links import Links
+from slashclust.snn.mutual import MutualLinks
 from slashclust.snn.result import FittedLinks, SNNResult
 from slashclust.snn.thresholds import (
     DENSITIES,
-    Rule,
+    Thresholds,
     choose_core,
     choose_eps,
     choose_noise,
@@ -183,14 +183,14 @@ class SNN(SharedNeighborClusterer):
 
     def _settle(
         self,
-        links: Links,
+        links: MutualLinks,
         lengths: np.ndarray,
         wanted: int,
         density: str,
         eps: float | None,
         core: float | None,
         noise: float | None,
-    ) -> tuple[Rule, np.ndarray]:
+    ) -> tuple[Thresholds, np.ndarray]:
         """The whole rule, and the densities under it."""
         k = self.n_neighbors_
         densest, reachable = (
@@ -215,4 +215,4 @@ class SNN(SharedNeighborClusterer):
         core = max(core, noise or 0)
         if noise is None:
             noise = 0 if density == "strong_links" else choose_noise(values, core)
-        return Rule(bool(self.weighted), density, eps, core, noise), values
+        return Thresholds(bool(self.weighted), density, eps, core, noise), values

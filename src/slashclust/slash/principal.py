@@ -18,7 +18,7 @@ _FARTHEST = 2.0**48  # in typical distances; squares of it still fit a float32
 
 
 @dataclass(frozen=True)
-class Frame:
+class PrincipalFrame:
     origin: np.ndarray  # (columns,) float64
     scale: float  # the power of two by which coordinates exceed true distances
     columns: np.ndarray  # those that vary
@@ -37,10 +37,10 @@ class Frame:
         return read_only(coordinates)
 
 
-def fit_frame(X: np.ndarray, rows: np.ndarray, seed: int) -> Frame:
+def fit_frame(X: np.ndarray, rows: np.ndarray, seed: int) -> PrincipalFrame:
     """The frame of distinct rows that come in no meaningful order, so that the first are a fair sample."""
     origin, scale, columns, sample = centred_sample(X, rows[:_SAMPLE])
-    return Frame(origin, scale, columns, principal_axes(sample, WIDTH, seed))
+    return PrincipalFrame(origin, scale, columns, principal_axes(sample, WIDTH, seed))
 
 
 def centred_sample(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:

@@ -8,17 +8,17 @@ from slashclust.core.distance import squared_distance
 from slashclust.core.jit import kernel
 from slashclust.core.rows import DistinctRows, column_ranges, distinct_rows, row_hashes
 from slashclust.core.threads import map_chunks
-from slashclust.slash.frame import Frame, fit_frame
+from slashclust.slash.principal import PrincipalFrame, fit_frame
 
 
 @dataclass(frozen=True)
-class Points:
+class FramedRows:
     """Distinct rows of `X`, in an order that their content sets and that says nothing about their place."""
 
     X: np.ndarray
     rows: np.ndarray
     weights: np.ndarray  # how many input rows each stands for
-    frame: Frame
+    frame: PrincipalFrame
     coordinates: np.ndarray
 
     def __len__(self) -> int:
@@ -29,9 +29,9 @@ class Points:
         return pair_lengths(self.X, self.rows[firsts], self.X, self.rows[seconds])
 
 
-def framed_points(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, seed: int) -> Points:
+def framed_points(X: np.ndarray, rows: np.ndarray, weights: np.ndarray, seed: int) -> FramedRows:
     frame = fit_frame(X, rows, seed)
-    return Points(X, rows, weights, frame, frame.project(X, rows))
+    return FramedRows(X, rows, weights, frame, frame.project(X, rows))
 
 
 def collapse(X: np.ndarray, usable: np.ndarray | None = None) -> DistinctRows:

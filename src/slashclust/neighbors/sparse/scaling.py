@@ -17,7 +17,7 @@ _WILD = 2.0**40  # times the usual row's size: a larger unit would leave nothing
 
 @stored("sparse frame")
 @dataclass(frozen=True)
-class Frame:
+class SparseFrame:
     """How a metric scales and shifts rows. The zeros stay zeros."""
 
     metric: str
@@ -39,7 +39,7 @@ class Frame:
         expect.array("shifts", "float64", shifted.shape, FINITE)
 
     @classmethod
-    def fit(cls, X: sp.csr_array, metric: str) -> Frame:
+    def fit(cls, X: sp.csr_array, metric: str) -> SparseFrame:
         if not METRICS[metric].is_euclidean:
             return cls(metric, X.shape[1], 1.0, np.empty(0, np.int64), np.empty(0))
         first = X.indices[: X.indptr[1]]

@@ -11,8 +11,8 @@ from slashclust.core.stored import FINITE, LENGTHS, Expect, indices, stored
 from slashclust.core.threads import map_chunks
 from slashclust.core.validate import read_only
 from slashclust.neighbors import Index, open_space
-from slashclust.slash.merge import Clusters, within
-from slashclust.slash.points import Points
+from slashclust.slash.framed import FramedRows
+from slashclust.slash.single_link import Clusters, within
 from slashclust.slash.stretches import cut_stretches, nearest_of
 
 _VALUES_KEPT_WHOLE = 2**21
@@ -96,7 +96,7 @@ def content_hashes(X: np.ndarray) -> np.ndarray:
     return row_hashes(X, np.zeros(X.shape[1]), np.full(X.shape[1], 0.5))
 
 
-def choose_landmarks(points: Points, order: np.ndarray, clusters: Clusters, rows_seen: int) -> np.ndarray:
+def choose_landmarks(points: FramedRows, order: np.ndarray, clusters: Clusters, rows_seen: int) -> np.ndarray:
     """Every so many points along each cluster's curve, and any that is beyond its limit from the last one chosen."""
     members = order[clusters.labels[order] >= 0]
     stride = min(_WIDEST_STRIDE, -(-rows_seen * points.X.shape[1] // _VALUES_KEPT_WHOLE))

@@ -1,1 +1,0 @@
-"""TEMPORARY: checks that have yet to move into their classes."""

@@ -1,3 +1,0 @@
-"""Moved to core/stored.py."""
-
-from slashclust.core.stored import *  # noqa: F403

@@ -1,5 +1,0 @@
-"""TEMPORARY: keeps the classes that do not yet declare themselves saving. Delete your lines when they do."""
-
-NAMES = {
-    #
-}
