@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from slashclust.auto.constants import LAYER_STEPS, REAL_LINK
+from slashclust.auto.constants import LAYER_STEPS, LAYERS, REAL_LINK
 from slashclust.core.errors import InputError
 from slashclust.core.labels import compact, intersect, largest_first
 from slashclust.core.stored import LENGTHS, NOT_NEGATIVE, POSITIVE, Expect, indices, stored
@@ -148,7 +148,8 @@ def _layer_merge_counts(linkage: np.ndarray, masses: np.ndarray, chosen: int) ->
         squares.append(squares[-1] + 2 * shares[first] * shares[second])
     log_squares = np.log(squares)
     nearest = (np.abs(log_squares - log_squares[chosen] + np.log(step)).argmin() for step in LAYER_STEPS)
-    return sorted({int(chosen), *(int(merges) for merges in nearest if merges < len(linkage))})
+    distinct = dict.fromkeys([int(chosen), *(int(merges) for merges in nearest if merges < len(linkage))])
+    return sorted([*distinct][:LAYERS])
 
 
 def _strongest(links: sp.coo_array, usable: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -180,6 +181,21 @@ def _absorb_small(
                 largest[parents[np.argsort(sizes, kind="stable")]] = np.argsort(sizes, kind="stable")
                 small = np.flatnonzero(is_small & (largest[parents] != np.arange(len(sizes))))
                 hosts = largest[parents[small]]
+        if not len(small):
+            break
+        labels = compact(components(len(sizes), small, hosts))[labels]
+    return labels
+
+
+def absorb_smallest(graph: Graph, masses: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
+    """Merge the smallest clusters into those that they link to most, until `count` are left or they have no link."""
+    while (surplus := labels.max() + 1 - count) > 0:
+        contracted, sizes = contract(graph, labels), np.bincount(labels, masses)
+        links, is_small = contracted.matrix().tocoo(), np.zeros(len(sizes), bool)
+        is_small[np.argsort(sizes, kind="stable")[:surplus]] = True
+        # Weights are taken beside the square root of the host's volume, or the largest would take them all.
+        links.data = links.data / np.sqrt(contracted.volumes[links.col])
+        small, hosts = _strongest(links, is_small[links.row])
         if not len(small):
             break
         labels = compact(components(len(sizes), small, hosts))[labels]

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slashclust.auto.constants import CANDIDATES, FAINTEST, HUB_POWER, LINK_DECAY, LINKS, SMALL_DATA
-from slashclust.auto.handful import HANDFUL
+from slashclust.auto.constants import CANDIDATES, FAINTEST, FEWEST_LINKS, HUB_POWER, LINK_DECAY, LINKS
 from slashclust.core.jit import kernel
 from slashclust.core.threads import map_chunks
 from slashclust.graph.shared import shared_strengths
@@ -22,15 +21,16 @@ class Surroundings(NamedTuple):
 
     radius: np.ndarray  # mean length to the nearest rows, as many as there are links
     reach: np.ndarray  # mean length to the nearest two fifths of those
-    thinness: np.ndarray  # an estimate of 1 / intrinsic dimension
+    inverse_dimension: np.ndarray  # the log of how fast lengths grow with rank: 1 / the intrinsic dimension
 
 
 class Links(NamedTuple):
     """Each row's links, best first. Row -1 at weight 0 fills a short list."""
 
     neighbors: np.ndarray
-    weights: np.ndarray  # empty in large data, where only the graph has them
-    firmness: np.ndarray  # from 0 to 1: the rank-weighted share of neighbours that its ends share, less if it is long
+    weights: np.ndarray  # this and the next are bytes, from 0 to 255 for 0 to 1
+    overlaps: np.ndarray  # the rank-weighted share of neighbours that its ends share, less if it is long
+    is_mutual: np.ndarray
 
 
 def rank_candidates(
@@ -42,21 +42,21 @@ def rank_candidates(
     return around, rows.share_lists(ranked), densest
 
 
-def link_rows(part: Part, ranked: tuple[np.ndarray, np.ndarray]) -> tuple[Links, Graph]:
+def link_rows(ranked: tuple[np.ndarray, np.ndarray]) -> tuple[Links, Graph]:
     """The links of a part, and their graph, in which only own rows have all theirs."""
-    neighbors, weights = ranked
-    firmness, mutual = weigh_links(neighbors, weights)
-    graph = row_graph(from_lists(neighbors, weights, mutual), part)
-    return Links(neighbors, weights if part.distinct <= SMALL_DATA else np.empty(0), firmness), graph
+    links = weigh_links(*ranked)
+    graph = from_lists(*ranked, links.is_mutual)
+    np.maximum(graph.volumes, FAINTEST**2, out=graph.volumes)
+    return links, graph
 
 
 def link_count(rows: int) -> int:
-    """Fewer links in small data, where a list would span several clusters, but not so few that chance makes gaps."""
-    return max(1, min(LINKS, rows - 1, max(4, min(rows // 4, 8), int(0.85 * rows**0.5))))
+    """Fewer links in small data, where a list would span several clusters."""
+    return max(1, min(LINKS, rows - 1, max(FEWEST_LINKS, int(0.85 * rows**0.5))))
 
 
 def candidate_count(rows: int) -> int:
-    return max(1, rows - 1 if rows <= HANDFUL else link_count(rows) * CANDIDATES // LINKS)
+    return max(1, min(rows - 1, max(2 * FEWEST_LINKS, link_count(rows) * CANDIDATES // LINKS)))
 
 
 def reach_count(rows: int) -> int:
@@ -66,11 +66,13 @@ def reach_count(rows: int) -> int:
 def survey(found: Neighbors, rows: int) -> Surroundings:
     """Measure each row's surroundings from the lengths in its list, in data of so many `rows`."""
     lengths = found.distances
-    radius, reach, thinness = (np.empty(len(lengths), np.float32) for _ in range(3))
-    map_chunks(_measure, len(lengths), _CHUNK, lengths, link_count(rows), reach_count(rows), radius, reach, thinness)
+    radius, reach, inverse_dimension = (np.empty(len(lengths), np.float32) for _ in range(3))
+    map_chunks(
+        _measure, len(lengths), _CHUNK, lengths, link_count(rows), reach_count(rows), radius, reach, inverse_dimension
+    )
     # Rows that differ by less than the search resolves are at length 0.
     least = reach.min(where=reach > 0, initial=max(radius.max(), np.finfo(np.float32).tiny))
-    return Surroundings(np.maximum(radius, least), np.maximum(reach, least), thinness)
+    return Surroundings(np.maximum(radius, least), np.maximum(reach, least), inverse_dimension)
 
 
 def rank_links(found: Neighbors, around: Surroundings, rows: int) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray]:
@@ -98,35 +100,32 @@ def fade(stretches: np.ndarray) -> np.ndarray:
     return np.exp(np.maximum(stretches * np.float32(-LINK_DECAY), np.float32(np.log(FAINTEST))))
 
 
-def weigh_links(neighbors: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Scale the weights, in place, by the neighbours that each link's ends share. Returns firmness and mutuality."""
+def weigh_links(neighbors: np.ndarray, weights: np.ndarray) -> Links:
+    """Scale the weights, in place, by the neighbours that each link's ends share."""
     k = neighbors.shape[1]
-    sharing, mutual = shared_strengths(neighbors, weighted=True)
+    sharing, is_mutual = shared_strengths(neighbors, weighted=True)
+    links = Links(neighbors, np.empty(weights.shape, np.uint8), np.empty(weights.shape, np.uint8), is_mutual)
 
     def weigh(start: int, stop: int) -> None:
-        shares = sharing[start:stop]
+        shares, closeness = sharing[start:stop], weights[start:stop]
         shares *= np.float32(6 / (k * (k + 1) * (2 * k + 1)))
-        closeness = weights[start:stop]
-        firmness = shares * np.sqrt(closeness)
+        links.overlaps[start:stop] = shares * np.sqrt(closeness) * 255 + 0.5
         closeness *= np.sqrt(np.sqrt(shares + np.float32(1e-3))) * (neighbors[start:stop] >= 0)
-        shares[:] = firmness
+        links.weights[start:stop] = closeness * 255 + 0.5
 
     map_chunks(weigh, len(neighbors), _CHUNK)
-    return sharing, mutual
+    return links
 
 
-def row_graph(graph: Graph, part: Part) -> Graph:
-    """Scale the links' graph, in place, by the rows' masses. A row of many copies is mostly tied to itself."""
-    if (part.masses != part.usual_mass).any():
-        # However many copies one row has, the other rows must still count for something.
-        masses = np.minimum(part.masses, part.usual_mass * max(LINKS, part.distinct / 20))
-        roots = np.sqrt(masses / part.usual_mass).astype(np.float32)
-        own_volumes = graph.volumes * roots**2
-        np.multiply(graph.weights, np.repeat(roots, np.diff(graph.starts)) * roots[graph.targets], out=graph.weights)
-        np.maximum(graph.weights, np.finfo(np.float32).tiny, out=graph.weights)
-        np.maximum(own_volumes, graph.matrix().sum(axis=1), out=graph.volumes)
-    np.maximum(graph.volumes, FAINTEST**2, out=graph.volumes)
-    return graph
+def sparsity(part: Part, around: Surroundings, neighbors: np.ndarray) -> np.ndarray:
+    """The log of the radius that each own row would have if the copies around it were spread out."""
+    log_radius = np.log(around.radius[: part.own])
+    if (part.masses == part.usual_mass).all():
+        return log_radius
+    nearby, log_masses = neighbors[: part.own, :8], np.log(part.masses / part.usual_mass)
+    own = log_masses[: part.own, None]
+    crowding = np.c_[own, np.where(nearby >= 0, log_masses[nearby], own)].mean(axis=1)
+    return (log_radius - np.median(around.inverse_dimension) * crowding).astype(np.float32)
 
 
 @kernel
@@ -138,7 +137,7 @@ def _measure(
     inner_k: int,
     radius: np.ndarray,
     reach: np.ndarray,
-    thinness: np.ndarray,
+    inverse_dimension: np.ndarray,
 ) -> None:
     for row in range(start, stop):
         total, length, far = 0.0, 0.0, 0
@@ -154,7 +153,7 @@ def _measure(
         near = far // 2
         is_measurable = near > 0 and lengths[row, near - 1] > 0
         growth = math.log(length / lengths[row, near - 1]) / math.log(far / near) if is_measurable else 0.0
-        thinness[row] = min(max(growth, 0.0), 1.5)
+        inverse_dimension[row] = min(max(growth, 0.0), 1.5)
 
 
 @kernel

@@ -4,83 +4,97 @@ from collections.abc import Callable
 
 import numpy as np
 
-from slashclust.auto.links import Surroundings
-from slashclust.partitioned import Each, Part, Partition
+from slashclust.auto.constants import FENCE_SPREADS, FEW_VALUES, LEAST_FENCE, MANY_COPIES, SCATTER_GAP, TAIL_SPREADS
+from slashclust.auto.links import Links, Surroundings, link_count
+from slashclust.auto.measure import Linked
+from slashclust.partitioned import Each, Part
 from slashclust.partitioned.labels import Drawn, draw_rows
 
 type Lengths = Callable[[np.ndarray, np.ndarray], np.ndarray]  # between the rows of two lists, in pairs
 
-_FENCE_SPREADS = 4
-_LEAST_FENCE = np.log(1.35)
-_BACKGROUND_GAP = np.log(2.5)
 _BACKGROUND_SHARE = 0.25
 _SAMPLE = 1000
 _PROBES = 48
 _SUSPECTS = 8
-_DENSE_COPIES = 5  # a row with this many copies is no outlier, however far the next row is
 _JUDGED_PER_CLUSTER = 2000  # the fewest rows that a cluster's fence is set by
 
 
-def find_outliers(
-    rows: Partition,
-    clusters: Each[np.ndarray],
-    around: Each[Surroundings],
-    nearest: Each[np.ndarray],
-    densest: Each[np.ndarray],
-    may_be_scatter: bool,
-) -> Each[np.ndarray]:
-    """Whether each own row is past its cluster's fence or has no neighbour, unless that is all of them."""
+def find_outliers(linked: Linked, clusters: Each[np.ndarray]) -> tuple[Each[np.ndarray], Each[np.ndarray]]:
+    """Whether each row and ghost is an outlier, and whether each own row has so many copies that it is a cluster.
+
+    Either is past its cluster's fence or has no neighbour, unless that is true of all rows.
+    """
+    rows = linked.rows
+    is_alone = rows.map(_is_alone, rows.parts, linked.links)
     drawn = draw_rows(rows, clusters, _JUDGED_PER_CLUSTER)
-    sample = rows.gather(rows.map(_judged_rows, rows.parts, drawn, clusters, around, nearest, densest))
-    ids, stands_for, masses, labels, radius, beside, is_alone = map(np.concatenate, zip(*sample, strict=True))
-    medians, limits = fences(labels, np.log(radius))
-    if may_be_scatter:
-        limits[_is_background(labels, medians, beside, stands_for)] = -np.inf
+    sample = rows.gather(rows.map(_judged_rows, rows.parts, drawn, clusters, linked.around, is_alone, linked.densest))
+    ids, stands_for, labels, log_radius, inverse_dimension, beside, alone = map(
+        np.concatenate, zip(*sample, strict=True)
+    )
+    medians, limits = _fences(labels, log_radius, min(1, np.median(inverse_dimension)), link_count(rows.distinct))
+    limits[_is_background(labels, medians, beside, stands_for)] = -np.inf
     if rows.has_lengths:
-        limits[enclosing(labels, medians, stands_for, lambda a, b: rows.lengths(ids[a], ids[b]))] = -np.inf
-    all_are = _is_past(radius, limits[labels], is_alone, masses / rows.usual_mass).all()
-    return rows.map(_flag, rows.parts, clusters, around, nearest, limits, bool(all_are))
+        limits[_enclosing(labels, medians, stands_for, lambda a, b: rows.lengths(ids[a], ids[b]))] = -np.inf
+    all_are = bool(((log_radius > limits[labels]) | alone).all())
+    are_categories = len(limits) == 1 and rows.distinct <= FEW_VALUES and rows.usual_mass >= MANY_COPIES
+    flags = rows.map(_flag, rows.parts, clusters, linked.around, is_alone, limits, all_are, are_categories)
+    is_outlier, is_cluster = rows.split(flags, 2)
+    return rows.keep(rows.share(is_outlier), is_cluster)  # type: ignore[return-value]
+
+
+def _is_alone(part: Part, links: Links) -> np.ndarray:
+    return links.neighbors[: part.own, 0] < 0
 
 
 def _judged_rows(
-    part: Part, drawn: Drawn, clusters: np.ndarray, around: Surroundings, nearest: np.ndarray, densest: np.ndarray
+    part: Part, drawn: Drawn, clusters: np.ndarray, around: Surroundings, is_alone: np.ndarray, densest: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     rows = drawn.rows
-    facts = clusters[rows], around.radius[rows], clusters[densest[rows]], nearest[rows] < 0
-    return part.ids[rows], drawn.masses, part.masses[rows], *facts
+    facts = np.log(around.radius[rows]), around.inverse_dimension[rows], clusters[densest[rows]], is_alone[rows]
+    return part.ids[rows], drawn.masses, clusters[rows], *facts
 
 
 def _flag(
-    part: Part, clusters: np.ndarray, around: Surroundings, nearest: np.ndarray, limits: np.ndarray, spare_all: bool
-) -> np.ndarray:
+    part: Part,
+    clusters: np.ndarray,
+    around: Surroundings,
+    is_alone: np.ndarray,
+    limits: np.ndarray,
+    spare_all: bool,
+    are_categories: bool,
+) -> tuple[np.ndarray, np.ndarray]:
     own = slice(part.own)
-    is_past = _is_past(around.radius[own], limits[clusters[own]], nearest < 0, part.masses[own] / part.usual_mass)
-    return is_past & (not spare_all)
+    is_past = ((np.log(around.radius[own]) > limits[clusters[own]]) | is_alone) & (not spare_all)
+    is_cluster = is_past & (part.masses[own] >= MANY_COPIES * part.usual_mass) | are_categories
+    return is_past & ~is_cluster, is_cluster
 
 
-def _is_past(radius: np.ndarray, limits: np.ndarray, is_alone: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    return ((np.log(radius) > limits) | is_alone) & (copies < _DENSE_COPIES)
+def _fences(
+    labels: np.ndarray, log_radius: np.ndarray, inverse_dimension: float, links: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each cluster's median log radius, and that past which a row is not merely in its tail.
 
-
-def fences(labels: np.ndarray, sparsity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each cluster's median sparsity, and the sparsity past which a row is not merely on its fringe.
-
-    The fence follows the spread of the cluster's denser half, which no outlier inflates: it is far out for a Gaussian,
-    and close for a cluster of even density.
+    The fence follows the spread of the cluster's denser half, which no outlier inflates. Where chance explains that
+    spread, the cluster is even and has an edge. Where it does not, the cluster thins out, and the fence lies far off.
     """
     sizes = np.bincount(labels)
     # Quartiles need no more than a sample, and sorting every row would show in the time of a fit.
     sampled = np.flatnonzero(np.random.default_rng(0).random(len(labels)) * sizes[labels] < _SAMPLE)
-    sampled = sampled[np.argsort(sparsity[sampled])]
-    ordered = sparsity[sampled[np.argsort(labels[sampled].astype(np.min_scalar_type(len(sizes))), kind="stable")]]
+    sampled = sampled[np.argsort(log_radius[sampled])]
+    ordered = log_radius[sampled[np.argsort(labels[sampled].astype(np.min_scalar_type(len(sizes))), kind="stable")]]
     counts = np.bincount(labels[sampled])
     low, median, high = (ordered[np.cumsum(counts) - counts + counts * quarter // 4] for quarter in (1, 2, 3))
-    return median, high + np.maximum(_FENCE_SPREADS * (median - low), _LEAST_FENCE)
+    # A small cluster cannot show that it is even.
+    chance = inverse_dimension / links**0.5 * (1 - np.minimum(10 / np.sqrt(sizes), 1))
+    spread = np.maximum(median - low, (inverse_dimension / links**0.5 - chance) / 2)
+    tail = TAIL_SPREADS * inverse_dimension * np.sqrt(np.maximum(spread**2 - chance**2, 0))
+    farthest = np.log(4) + inverse_dimension / 2 * np.log(sizes)  # that a Gaussian's rows reach
+    return median, high + np.clip(FENCE_SPREADS * spread + tail, np.log(LEAST_FENCE), farthest)
 
 
 def _is_background(labels: np.ndarray, median: np.ndarray, beside: np.ndarray, masses: np.ndarray) -> np.ndarray:
     """Which clusters are only scatter around others: many of their rows list a far denser cluster."""
-    is_onlooker = median[labels] - median[beside] > _BACKGROUND_GAP
+    is_onlooker = median[labels] - median[beside] > np.log(SCATTER_GAP)
     sizes = np.bincount(labels, masses)
     # A loose cluster beside some tight ones is still a cluster. Scatter lies around most of the data.
     pairs = np.unique(labels[is_onlooker].astype(np.int64) * len(sizes) + beside[is_onlooker])
@@ -91,14 +105,16 @@ def _is_background(labels: np.ndarray, median: np.ndarray, beside: np.ndarray, m
     return surrounds & (np.bincount(labels, is_onlooker) > _BACKGROUND_SHARE * np.bincount(labels))
 
 
-def enclosing(labels: np.ndarray, medians: np.ndarray, masses: np.ndarray, lengths: Lengths) -> list[int]:
+def _enclosing(labels: np.ndarray, medians: np.ndarray, masses: np.ndarray, lengths: Lengths) -> list[int]:
     """The clusters in whose midst lie several far denser ones that outweigh them: background scatter too.
 
     In many dimensions a row of scatter lists little but other scatter, so this is measured on samples.
     """
     sizes = np.bincount(labels, masses)
     order = np.argsort(medians, kind="stable")
-    denser = np.searchsorted(medians[order], medians - _BACKGROUND_GAP)  # how many clusters are far denser than each
+    denser = np.searchsorted(
+        medians[order], medians - np.log(SCATTER_GAP)
+    )  # how many clusters are far denser than each
     suspects = np.flatnonzero((denser > 1) & (np.append(0, np.cumsum(sizes[order]))[denser] > sizes))
     member = np.empty(len(sizes), np.int32)
     member[labels] = np.arange(len(labels))

@@ -1,6 +1,7 @@
 """An undirected weighted graph: made from neighbour lists, and contracted to groups of its nodes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -42,6 +43,16 @@ class Graph:
     @property
     def is_large(self) -> bool:
         return len(self.targets) > _SHARED_WORK
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """The node that each link leaves."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.starts))
+
+    def symmetric(self) -> Graph:
+        """The same, with each link at the mean of its two weights, which sums may have rounded differently."""
+        links = self.matrix()
+        return Graph.from_matrix((links + links.T) / 2, self.volumes)
 
     def matrix(self) -> sp.csr_array:
         return sp.csr_array((self.weights, self.targets, self.starts), shape=(len(self), len(self)))

@@ -1,0 +1,200 @@
+"""Generated problems: single modes, mixtures, curves, rare types, tiny classes, few rows and bags of words."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+
+type Problem = tuple[np.ndarray | sp.csr_array, np.ndarray]
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> int:
+    return round(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def _dims(rng: np.random.Generator) -> int:
+    return int(rng.choice([1, 2, 2, 3, log_uniform(rng, 4, 16), log_uniform(rng, 4, 40), log_uniform(rng, 16, 200)]))
+
+
+def _rows(rng: np.random.Generator, least: int) -> int:
+    return log_uniform(rng, least, max(2 * least, 60_000 if rng.random() < 0.1 else 3000))
+
+
+def _mode(rng: np.random.Generator, shape: str, rows: int, dims: int) -> np.ndarray:
+    """Rows around one mode, with a mean of 0 and a deviation of 1 in each column."""
+    size = rows, dims
+    match shape:
+        case "uniform":
+            return rng.uniform(-(3**0.5), 3**0.5, size)
+        case "gamma":
+            order = rng.choice([1, 1, 2, 4])
+            return (rng.gamma(order, size=size) - order) / order**0.5
+        case "lognormal":
+            variance = rng.uniform(0.3, 1.2) if dims <= 4 else rng.uniform(0.05, 0.3)
+            return (rng.lognormal(-variance / 2, variance**0.5, size) - 1) / np.expm1(variance) ** 0.5
+        case "student":
+            freedom = rng.uniform(3, 8)
+            return rng.standard_t(freedom, size) * (1 - 2 / freedom) ** 0.5
+    return rng.standard_normal(size)
+
+
+def _stretch(rng: np.random.Generator, dims: int, spread: float) -> np.ndarray:
+    """A random rotation of axes whose log lengths have this deviation."""
+    return np.exp(spread * rng.standard_normal(dims))[:, None] * np.linalg.qr(rng.standard_normal((dims, dims)))[0]
+
+
+def one_mode(rng: np.random.Generator) -> Problem:
+    shape, dims = rng.choice(["gaussian", "uniform", "gamma", "lognormal", "student"]), _dims(rng)
+    rows = _rows(rng, rng.choice([8, 40, 40]))
+    X = _mode(rng, shape, rows, dims)
+    return X @ _stretch(rng, dims, rng.choice([0, 0, 0, 0.3, 0.7])), np.zeros(rows, int)
+
+
+def _centres(rng: np.random.Generator, count: int, dims: int, gap: float) -> np.ndarray:
+    """Each is from one to a few gaps from an earlier one, and at least a gap from all."""
+    free, slack = min(dims, log_uniform(rng, 1, 2 * dims)), rng.choice([0, 0.2, 1])
+    centres = np.zeros((1, dims))
+    while len(centres) < count:
+        step = np.pad(rng.standard_normal(free), (0, dims - free))
+        new = rng.choice(centres) + step / np.linalg.norm(step) * gap * (1.001 + slack * rng.exponential())
+        if np.linalg.norm(centres - new, axis=1).min() >= gap:
+            centres = np.vstack([centres, new])
+    return centres
+
+
+def mixture(rng: np.random.Generator) -> Problem:
+    dims, count = _dims(rng), log_uniform(rng, 2, rng.choice([4, 10, 60]))
+    shares = np.exp(rng.choice([0, 0, 0.5, 1]) * rng.standard_normal(count))
+    sizes = np.maximum(shares / shares.sum() * _rows(rng, 40 * count), 12).astype(int)
+    shape = rng.choice(["gaussian"] * 5 + ["uniform", "gamma", "student"])
+    variety = rng.choice([0, 0, 0.15, 0.35])
+    centres = _centres(rng, count, dims, rng.uniform(3, 6.5) * (1 + variety))
+    X = np.vstack(
+        [
+            centre + _mode(rng, shape, size, dims) @ _stretch(rng, dims, variety) * np.exp(variety * rng.normal())
+            for centre, size in zip(centres, sizes, strict=True)
+        ]
+    )
+    return _with_scatter(rng, X @ _stretch(rng, dims, rng.choice([0, 0, 0.3])), np.arange(count).repeat(sizes), 0.1)
+
+
+def _with_scatter(rng: np.random.Generator, X: np.ndarray, y: np.ndarray, chance: float) -> Problem:
+    count = int(len(y) * rng.uniform(0.02, 0.15) * (rng.random() < chance))
+    return np.vstack([X, rng.uniform(X.min(axis=0), X.max(axis=0), (count, X.shape[1]))]), np.r_[y, np.full(count, -1)]
+
+
+def rare_type(rng: np.random.Generator) -> Problem:
+    dims, common, rare = log_uniform(rng, 2, 60), log_uniform(rng, 1, 6), log_uniform(rng, 1, 3)
+    sizes = [_rows(rng, 1500) // common] * common + [log_uniform(rng, 8, 120) for _ in range(rare)]
+    y = np.arange(len(sizes)).repeat(sizes)
+    return _centres(rng, len(sizes), dims, rng.uniform(7, 11))[y] + rng.standard_normal((len(y), dims)), y
+
+
+def tiny_classes(rng: np.random.Generator) -> Problem:
+    dims, count, usual = log_uniform(rng, 2, 200), log_uniform(rng, 2, 150), log_uniform(rng, 4, 25)
+    y = np.arange(count).repeat(rng.integers(max(3, usual // 2), 3 * usual // 2 + 1, count))
+    gap = rng.uniform(1, 2) * (4 + dims**0.5 * 0.7)
+    return _centres(rng, count, dims, gap)[y] + rng.standard_normal((len(y), dims)), y
+
+
+def blended_classes(rng: np.random.Generator) -> Problem:
+    """Classes whose centres are themselves a sample of some wider spread, so that some pairs overlap."""
+    dims, count = log_uniform(rng, 4, 120), log_uniform(rng, 3, 150)
+    usual = log_uniform(rng, 8, max(10, min(300, 3000 / count)))
+    y = np.arange(count).repeat(np.maximum(5, usual * rng.lognormal(0, rng.choice([0, 0.3, 0.7]), count)).astype(int))
+    spectrum = np.arange(1, dims + 1) ** -rng.uniform(0, 1)
+    centres = rng.standard_normal((count, dims)) * spectrum
+    nearest = np.median(np.sort(np.linalg.norm(centres[:, None] - centres, axis=2))[:, 1])
+    noise = rng.standard_normal((len(y), dims)) * spectrum ** rng.uniform(0, 1) * rng.lognormal(0, 0.2, (count, 1))[y]
+    noise *= nearest / np.linalg.norm(noise, axis=1).mean() * dims**0.25 * rng.uniform(0.25, 0.5)
+    return centres[y] + noise * rng.lognormal(0, rng.uniform(0, 0.25), (len(y), 1)), y
+
+
+def few_rows(rng: np.random.Generator) -> Problem:
+    dims, count = _dims(rng), rng.integers(1, 5)
+    y = np.arange(count).repeat(rng.integers(3, log_uniform(rng, 5, 25), count))
+    return _centres(rng, count, dims, rng.uniform(1.2, 2.5) * (4 + dims**0.5))[y] + rng.standard_normal(
+        (len(y), dims)
+    ), y
+
+
+def styled_classes(rng: np.random.Generator) -> Problem:
+    """Classes as real ones come: each a family of styles, spread along its own few directions, and all of it warped."""
+    latent, count = log_uniform(rng, 4, 60), log_uniform(rng, 2, 100)
+    usual = log_uniform(rng, 12, max(15, min(1000, 5000 / count)))
+    sizes = np.maximum(6, usual * rng.lognormal(0, rng.choice([0, 0.4, 0.9]), count)).astype(int)
+    spectrum = np.arange(1, latent + 1) ** -rng.uniform(0, 0.7)
+    families = rng.standard_normal((log_uniform(rng, 1, count), latent)) * rng.uniform(0, 1.3)
+    centres = (rng.choice(families, count) + rng.standard_normal((count, latent))) * spectrum
+    nearest = np.median(np.sort(np.linalg.norm(centres[:, None] - centres, axis=2))[:, 1])
+    styles, style_gap, free = log_uniform(rng, 1, 20), rng.uniform(0, 0.6), log_uniform(rng, 1, 10)
+    length, blur = rng.uniform(0.1, 0.6), rng.uniform(0.03, 0.2) * latent**-0.25
+    parts = []
+    for centre, size in zip(centres, sizes, strict=True):
+        kinds = 1 + rng.poisson(styles - 1)
+        style = rng.choice(kinds, size, p=rng.dirichlet(np.ones(kinds)))
+        offsets = rng.standard_normal((kinds, latent)) * style_gap / latent**0.5
+        axes = rng.standard_normal((free, latent)) * length / (latent * free) ** 0.5
+        noise = blur * rng.standard_normal((size, latent)) * rng.lognormal(0, 0.25, (size, 1))
+        spread = offsets[style] + _mode(rng, rng.choice(["gaussian", "gamma"]), size, free) @ axes + noise
+        parts.append(centre + nearest * rng.lognormal(0, 0.25) * spread)
+    X, y = np.vstack(parts), np.arange(count).repeat(sizes)
+    # Some rows lie between their class and another.
+    drift = rng.beta(1, 3, (len(y), 1)) * (rng.random((len(y), 1)) < rng.uniform(0, 0.6))
+    X += drift * (X[rng.permutation(len(X))] - X)
+    if rng.random() < 0.6:
+        X = np.tanh(X / X.std() @ rng.standard_normal((latent, 2 * latent)) * rng.uniform(0.3, 1.5) / latent**0.5)
+    return X / np.linalg.norm(X, axis=1, keepdims=True) ** rng.choice([0, 1]), y
+
+
+def curves(rng: np.random.Generator) -> Problem:
+    """Bands along arcs, rings and waves, and discs, which keep a little way apart."""
+    count, width, is_even = log_uniform(rng, 1, 9), rng.uniform(0.01, 0.07), rng.random() < 0.6
+    gap, along = width * (rng.uniform(4.2, 7) if is_even else rng.uniform(5.5, 9)), np.linspace(0, 1, 200)
+    spines: list[tuple[np.ndarray, float]] = []
+    for _ in range(300):
+        turn = rng.choice([0, rng.uniform(1, 4), 2 * np.pi]) * along + rng.uniform(0, 7)
+        heading = turn + rng.choice([0, 0, 1]) * np.sin(rng.uniform(5, 15) * along)
+        is_disc = rng.random() < 0.25
+        spine = np.cumsum(np.c_[np.cos(heading), np.sin(heading)], axis=0) * (not is_disc) * rng.uniform(0.5, 5) / 200
+        spine += rng.uniform(-0.4, 0.4, 2) * count**0.5 - spine.mean(axis=0)
+        bulge = rng.uniform(0.1, 0.4) * is_disc
+        if len(spines) < count and all(cdist(spine, other).min() > gap + bulge + extra for other, extra in spines):
+            spines.append((spine, bulge))
+    areas = np.array([np.linalg.norm(s[1] - s[0]) * 800 * width + 3 * (b + 2 * width) ** 2 for s, b in spines])
+    shares = areas * np.exp(rng.choice([0, 0.5]) * rng.standard_normal(len(spines)))
+    sizes = np.maximum(shares / shares.sum() * _rows(rng, 150 * len(spines)), 50).astype(int)
+    parts = []
+    for (spine, bulge), size in zip(spines, sizes, strict=True):
+        place, angle = rng.uniform(0, 199, size), rng.uniform(0, 2 * np.pi, size)
+        offset = (bulge + 2 * width * is_even) * np.sqrt(rng.random((size, 1))) * np.c_[np.cos(angle), np.sin(angle)]
+        blur = width * (not is_even) * rng.standard_normal((size, 2))
+        parts.append(np.column_stack([np.interp(place, range(200), axis) for axis in spine.T]) + offset + blur)
+    X, y = _with_scatter(rng, np.vstack(parts), np.arange(len(sizes)).repeat(sizes), 0.3 * (len(sizes) > 1))
+    return np.c_[X, width * rng.standard_normal((len(y), rng.choice([0, 0, 0, 1, 4])))], y
+
+
+def bags_of_words(rng: np.random.Generator) -> Problem:
+    """Documents on one topic or several, in words of very unequal frequency."""
+    topics, words, length = rng.choice([1, 1, 3, 10, 30]), log_uniform(rng, 100, 10_000), log_uniform(rng, 10, 100)
+    y = rng.integers(topics, size=log_uniform(rng, 40 * topics, 3000))
+    frequencies = np.arange(1, words + 1) ** -rng.uniform(0, 1.1)
+    drawn = rng.choice(words, (len(y), length), p=frequencies / frequencies.sum())
+    is_topical = rng.random(drawn.shape) < rng.uniform(0.4, 0.9) * (topics > 1)
+    columns = np.where(is_topical, words + drawn % 200 + 200 * y[:, None], drawn)
+    X = sp.csr_array((np.ones(columns.size), (np.arange(len(y)).repeat(length), columns.ravel())))
+    X.data = np.sqrt(X.data) * np.log(1 + len(y) / np.bincount(X.indices)[X.indices])
+    return X, y
+
+
+# How many problems of each kind the model is fitted on.
+KINDS = {
+    one_mode: 900,
+    mixture: 700,
+    curves: 300,
+    rare_type: 80,
+    tiny_classes: 100,
+    few_rows: 200,
+    blended_classes: 250,
+    styled_classes: 500,
+    bags_of_words: 50,
+}
