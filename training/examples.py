@@ -3,7 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
+from slashclust import knn_graph
 from slashclust.auto.cut import choose_merges
 from slashclust.auto.features import describe_merges
 from slashclust.auto.measure import measure_tree
@@ -39,12 +41,16 @@ class Example(NamedTuple):
         return (both - true * found / pairs[-1]) / ((true + found) / 2 - true * found / pairs[-1])
 
 
-def make_example(X: Any, y: np.ndarray, metric: str, has_vectors: bool = True) -> Example | None:
-    """Without vectors, dense rows stand for precomputed distances. None if there is nothing to decide."""
+def make_example(X: Any, y: np.ndarray, metric: str, rng: np.random.Generator | None = None) -> Example | None:
+    """With `rng`, some problems become a precomputed graph of short lists. None if there is nothing to decide."""
+    if rng and rng.random() < 0.08 and len(y) > 40:
+        indices, distances = knn_graph(X, rng.choice([10, 14, 20, 30, 40]), metric)
+        rows, ranks = np.nonzero(indices >= 0)
+        X, metric = sp.csr_array((distances[rows, ranks], (rows, indices[rows, ranks])), (len(y),) * 2), "precomputed"
     data = MemoryDataset(as_matrix(X), np.ones(len(y)), metric, 0)
-    if has_vectors and (projection := fit_projection(data)):
+    if projection := fit_projection(data):
         data = data.transformed(projection)
-    linked, _ = link(data, data.columns * has_vectors)
+    linked, _ = link(data, data.columns)
     measured = measure_tree(linked)
     known, inverse = measured.known, linked.rows.inverse
     if not known.is_linked.any():

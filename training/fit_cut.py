@@ -48,7 +48,7 @@ class Problem(NamedTuple):
 def real_problems(source: Source) -> list[Problem]:
     rng = np.random.default_rng(0)
     with using_threads(1):
-        drawn = [make_example(X, y, metric, rng.random() > 0.08) for *_, X, y, metric in draw_problems(source)]
+        drawn = [make_example(X, y, metric, rng) for *_, X, y, metric in draw_problems(source)]
         named = [(source.name, make_example(*source[2:])), *(("", example) for example in drawn)]
     return [Problem(source.origin, source.family, name, True, example) for name, example in named if example]
 
@@ -62,7 +62,7 @@ def generated_problems(seeds: range) -> list[Problem]:
             if rng.random() < 0.08:
                 copies = np.arange(len(y)).repeat(np.minimum(rng.zipf(1.8, len(y)), 100))
                 X, y = X[copies], y[copies]
-            if example := make_example(X, y, "cosine" if sp.issparse(X) else "euclidean", rng.random() > 0.08):
+            if example := make_example(X, y, "cosine" if sp.issparse(X) else "euclidean", rng):
                 problems.append(Problem(f"{kind.__name__} {seed}", kind.__name__, "", False, example))
     return problems
 

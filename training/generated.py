@@ -3,6 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
 type Problem = tuple[np.ndarray | sp.csr_array, np.ndarray]
 
@@ -16,7 +19,7 @@ def _dims(rng: np.random.Generator) -> int:
 
 
 def _rows(rng: np.random.Generator, least: int) -> int:
-    return log_uniform(rng, least, max(2 * least, 60_000 if rng.random() < 0.1 else 3000))
+    return log_uniform(rng, least, max(2 * least, rng.choice([3000, 20_000, 120_000], p=[0.7, 0.2, 0.1])))
 
 
 def _mode(rng: np.random.Generator, shape: str, rows: int, dims: int) -> np.ndarray:
@@ -25,6 +28,9 @@ def _mode(rng: np.random.Generator, shape: str, rows: int, dims: int) -> np.ndar
     match shape:
         case "uniform":
             return rng.uniform(-(3**0.5), 3**0.5, size)
+        case "ball":  # of radius 1, unlike the others
+            steps = rng.standard_normal(size)
+            return steps / np.linalg.norm(steps, axis=1, keepdims=True) * rng.random((rows, 1)) ** (1 / dims)
         case "gamma":
             order = rng.choice([1, 1, 2, 4])
             return (rng.gamma(order, size=size) - order) / order**0.5
@@ -43,8 +49,11 @@ def _stretch(rng: np.random.Generator, dims: int, spread: float) -> np.ndarray:
 
 
 def one_mode(rng: np.random.Generator) -> Problem:
-    shape, dims = rng.choice(["gaussian", "uniform", "gamma", "lognormal", "student"]), _dims(rng)
-    rows = _rows(rng, rng.choice([8, 40, 40]))
+    shape, dims = (
+        rng.choice(["gaussian", "uniform", "uniform", "ball", "gamma", "gamma", "lognormal", "student"]),
+        _dims(rng),
+    )
+    rows = min(_rows(rng, rng.choice([8, 40, 40, 200])), 400_000 // dims)
     X = _mode(rng, shape, rows, dims)
     return X @ _stretch(rng, dims, rng.choice([0, 0, 0, 0.3, 0.7])), np.zeros(rows, int)
 
@@ -64,7 +73,7 @@ def _centres(rng: np.random.Generator, count: int, dims: int, gap: float) -> np.
 def mixture(rng: np.random.Generator) -> Problem:
     dims, count = _dims(rng), log_uniform(rng, 2, rng.choice([4, 10, 60]))
     shares = np.exp(rng.choice([0, 0, 0.5, 1]) * rng.standard_normal(count))
-    sizes = np.maximum(shares / shares.sum() * _rows(rng, 40 * count), 12).astype(int)
+    sizes = np.maximum(shares / shares.sum() * min(_rows(rng, 40 * count), 400_000 // dims), 12).astype(int)
     shape = rng.choice(["gaussian"] * 5 + ["uniform", "gamma", "student"])
     variety = rng.choice([0, 0, 0.15, 0.35])
     centres = _centres(rng, count, dims, rng.uniform(3, 6.5) * (1 + variety))
@@ -77,6 +86,27 @@ def mixture(rng: np.random.Generator) -> Problem:
     return _with_scatter(rng, X @ _stretch(rng, dims, rng.choice([0, 0, 0.3])), np.arange(count).repeat(sizes), 0.1)
 
 
+def packed(rng: np.random.Generator) -> Problem:
+    """Blobs in a plane or in space that press on each other: of unequal widths, stretched, or even and just touching."""
+    dims, count = rng.choice([2, 2, 2, 3]), log_uniform(rng, 2, rng.choice([4, 12, 120]))
+    shape = rng.choice(["gaussian", "gaussian", "gaussian", "ball"])
+    widths, stretch = rng.lognormal(0, rng.choice([0, 0.25, 0.7]), count), rng.choice([0, 0.15, 0.4])
+    reach = widths * (rng.uniform(0.95, 1.2) if shape == "ball" else rng.uniform(1.45, 2.3))
+    centres = np.zeros((count, dims))
+    for new in range(1, count):
+        hosts, steps = rng.integers(new, size=60), rng.standard_normal((60, dims))
+        tries = centres[hosts] + steps * ((reach[hosts] + reach[new]) / np.linalg.norm(steps, axis=1))[:, None]
+        overlaps = (reach[:new] + reach[new] - cdist(tries, centres[:new])).max(axis=1)
+        centres[new] = tries[(overlaps.clip(min=1e-6) + 1e-9 * np.linalg.norm(tries, axis=1)).argmin()]
+    shares = widths ** rng.uniform(0, dims) * rng.lognormal(0, 0.3, count)
+    sizes = np.maximum(shares / shares.sum() * _rows(rng, 100 * count), 30).astype(int)
+    parts = [
+        centre + width * _mode(rng, shape, size, dims) @ _stretch(rng, dims, stretch * (shape != "ball"))
+        for centre, width, size in zip(centres, widths, sizes, strict=True)
+    ]
+    return _with_scatter(rng, np.vstack(parts), np.arange(count).repeat(sizes), 0.1)
+
+
 def _with_scatter(rng: np.random.Generator, X: np.ndarray, y: np.ndarray, chance: float) -> Problem:
     count = int(len(y) * rng.uniform(0.02, 0.15) * (rng.random() < chance))
     return np.vstack([X, rng.uniform(X.min(axis=0), X.max(axis=0), (count, X.shape[1]))]), np.r_[y, np.full(count, -1)]
@@ -84,7 +114,9 @@ def _with_scatter(rng: np.random.Generator, X: np.ndarray, y: np.ndarray, chance
 
 def rare_type(rng: np.random.Generator) -> Problem:
     dims, common, rare = log_uniform(rng, 2, 60), log_uniform(rng, 1, 6), log_uniform(rng, 1, 3)
-    sizes = [_rows(rng, 1500) // common] * common + [log_uniform(rng, 8, 120) for _ in range(rare)]
+    sizes = [min(_rows(rng, 1500), 600_000 // dims) // common] * common + [
+        log_uniform(rng, 8, 120) for _ in range(rare)
+    ]
     y = np.arange(len(sizes)).repeat(sizes)
     return _centres(rng, len(sizes), dims, rng.uniform(7, 11))[y] + rng.standard_normal((len(y), dims)), y
 
@@ -149,7 +181,7 @@ def styled_classes(rng: np.random.Generator) -> Problem:
 def curves(rng: np.random.Generator) -> Problem:
     """Bands along arcs, rings and waves, and discs, which keep a little way apart."""
     count, width, is_even = log_uniform(rng, 1, 9), rng.uniform(0.01, 0.07), rng.random() < 0.6
-    gap, along = width * (rng.uniform(4.2, 7) if is_even else rng.uniform(5.5, 9)), np.linspace(0, 1, 200)
+    gap, along = width * (rng.uniform(4.2, 7) if is_even else rng.uniform(4, 9)), np.linspace(0, 1, 200)
     spines: list[tuple[np.ndarray, float]] = []
     for _ in range(300):
         turn = rng.choice([0, rng.uniform(1, 4), 2 * np.pi]) * along + rng.uniform(0, 7)
@@ -174,27 +206,40 @@ def curves(rng: np.random.Generator) -> Problem:
 
 
 def bags_of_words(rng: np.random.Generator) -> Problem:
-    """Documents on one topic or several, in words of very unequal frequency."""
-    topics, words, length = rng.choice([1, 1, 3, 10, 30]), log_uniform(rng, 100, 10_000), log_uniform(rng, 10, 100)
-    y = rng.integers(topics, size=log_uniform(rng, 40 * topics, 3000))
-    frequencies = np.arange(1, words + 1) ** -rng.uniform(0, 1.1)
-    drawn = rng.choice(words, (len(y), length), p=frequencies / frequencies.sum())
-    is_topical = rng.random(drawn.shape) < rng.uniform(0.4, 0.9) * (topics > 1)
-    columns = np.where(is_topical, words + drawn % 200 + 200 * y[:, None], drawn)
-    X = sp.csr_array((np.ones(columns.size), (np.arange(len(y)).repeat(length), columns.ravel())))
-    X.data = np.sqrt(X.data) * np.log(1 + len(y) / np.bincount(X.indices)[X.indices])
+    """Words from a common stock, a topic, one of its stories and another topic; as TF-IDF, or as its components."""
+    topics, words = 1 if rng.random() < 0.15 else log_uniform(rng, 2, 60), log_uniform(rng, 500, 8000)
+    shares = rng.lognormal(0, rng.choice([0, 0.4, 0.9]), topics)
+    y = rng.choice(topics, log_uniform(rng, max(200, 25 * topics), 4000), p=shares / shares.sum())
+    stories = log_uniform(rng, 1, 30) if topics > 1 else 1
+    story = y * stories + rng.zipf(1.3, len(y)) % stories
+    rows = np.arange(len(y)).repeat(1 + (log_uniform(rng, 8, 120) * rng.lognormal(0, 0.5, len(y))).astype(int))
+    lexicons = rng.integers(words, size=(topics * (1 + stories), 300))
+    ranks = (np.exp(rng.uniform(0, np.log(300), len(rows))) - 1).astype(int)
+    own = lexicons[y[rows], ranks]
+    sources = [words ** rng.random(len(rows)) - 1, own, lexicons[topics + story[rows], ranks % 60]]
+    sources.append(lexicons[rng.integers(topics, size=len(y))[rows], ranks])
+    mix = np.array([rng.uniform(0.5, 2.5), 1, rng.uniform(0, 0.8), rng.uniform(0, 0.4)]) * rng.gamma(
+        2, size=(len(y), 4)
+    )
+    bounds = (mix.cumsum(axis=1) / mix.sum(axis=1, keepdims=True))[rows, :3]
+    columns = np.choose((rng.random((len(rows), 1)) > bounds).sum(axis=1), sources).astype(int)
+    X = TfidfTransformer(sublinear_tf=True).fit_transform(sp.csr_array((np.ones(len(rows)), (rows, columns))))
+    if rng.random() < 0.5:
+        axes, lengths, _ = randomized_svd(X, log_uniform(rng, 40, 150), n_iter=2, random_state=0)
+        return normalize(axes * lengths), y
     return X, y
 
 
 # How many problems of each kind the model is fitted on.
 KINDS = {
-    one_mode: 900,
-    mixture: 700,
+    one_mode: 1400,
+    mixture: 600,
+    packed: 400,
     curves: 300,
     rare_type: 80,
     tiny_classes: 100,
     few_rows: 200,
     blended_classes: 250,
     styled_classes: 500,
-    bags_of_words: 50,
+    bags_of_words: 300,
 }

@@ -123,16 +123,18 @@ def test_a_small_cluster_that_touches_none_is_outliers():
     assert np.array_equal(model.labels_[y < 2] < 0, AutoCluster().fit_predict(X)[y < 2] < 0)
 
 
-def test_recut_equals_a_fit_with_those_settings(digits):
+def test_recut_cuts_the_tree_as_a_fit_with_those_settings_does(digits):
     X = digits[0]
     model = AutoCluster().fit(X)
     automatic, finest = model.labels_, model.layers_[0]
     assert np.array_equal(model.recut(layer=0).labels_, finest) and np.array_equal(model.predict(X), finest)
-    expected = AutoCluster(n_clusters=6, min_cluster_size=40).fit(X)
-    model.recut(n_clusters=6, min_cluster_size=40)
+    expected = AutoCluster(min_cluster_size=40).fit(X)
+    assert model.recut(n_clusters=6, min_cluster_size=40).n_clusters_ == 6
+    model.recut(min_cluster_size=40)
     assert np.array_equal(model.labels_, expected.labels_)
     assert np.array_equal(model.probabilities_, expected.probabilities_)
     assert np.array_equal(model.recut().labels_, automatic)
+    assert np.array_equal(AutoCluster(n_clusters=6).fit(X).recut().labels_, automatic)
 
 
 @pytest.mark.parametrize(

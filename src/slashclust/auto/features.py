@@ -31,7 +31,7 @@ class Measurements(NamedTuple):
     leaving: tuple[LinkSums, LinkSums]  # by merge: the links from the minor side to the major, and back
     levels: Levels  # with labels for the leaves
     profiles: Profiles | None  # none for sparse rows and precomputed distances
-    links: int  # for each row
+    links: float  # for each row
     inverse_dimension: float
     dimension: float  # as used for densities
 

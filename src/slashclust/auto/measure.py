@@ -8,7 +8,7 @@ from slashclust.auto.borders import LinkSums, RowSums, tally
 from slashclust.auto.constants import PROJECTED_ROWS, PROJECTED_VALUES
 from slashclust.auto.dips import Profiles, find_profiles
 from slashclust.auto.features import Measurements
-from slashclust.auto.links import Links, Surroundings, link_count
+from slashclust.auto.links import Links, Surroundings
 from slashclust.auto.merges import MergeTree
 from slashclust.auto.scales import find_levels, weigh_by_density
 from slashclust.distances import get_metric
@@ -72,7 +72,7 @@ def measure_tree(linked: Linked) -> Measured:
     sides = np.take_along_axis(tree.children, order, axis=1)
     from_minor, from_major = (LinkSums(*by_node[tree.merges, side].T) for side in order.T)
     profiles = _sample_profiles(linked, tree, sides, leaf)
-    facts = link_count(rows.distinct), inverse_dimension, dimension
+    facts = max(1, totals.links[-1] / totals.rows[-1]), inverse_dimension, dimension
     return Measured(
         graph,
         volumes,

@@ -14,7 +14,7 @@ from slashclust.auto.edits import overlaps
 from slashclust.auto.hierarchy import Hierarchy, Leaves
 from slashclust.core.labels import compact
 from slashclust.core.union_find import components
-from slashclust.graph.agglomerate import _merges
+from slashclust.graph.agglomerate import nearest_merges
 from slashclust.graph.weighted import Graph, contract
 
 
@@ -41,7 +41,7 @@ def jittered_trees(graph: Graph) -> list[Merges]:
         links = upper.copy()
         links.data *= rng.lognormal(-(LINK_JITTER**2) / 2, LINK_JITTER, links.nnz).astype(np.float32)
         trees.append(
-            Merges(*_merges(Graph.from_matrix(links + links.T, graph.volumes), np.zeros(len(graph), np.int32)))
+            Merges(*nearest_merges(Graph.from_matrix(links + links.T, graph.volumes), np.zeros(len(graph), np.int32)))
         )
     return trees
 
@@ -64,7 +64,10 @@ def stability(leaves: Leaves, trees: list[Merges], labels: np.ndarray) -> np.nda
 
 def _best_jaccard(labels: np.ndarray, others: np.ndarray, masses: np.ndarray) -> np.ndarray:
     (own, match), shared = overlaps(labels, others, masses)
-    unions, best = np.bincount(labels, masses)[own] + np.bincount(others, masses)[match] - shared, np.zeros(labels.max() + 1)
+    unions, best = (
+        np.bincount(labels, masses)[own] + np.bincount(others, masses)[match] - shared,
+        np.zeros(labels.max() + 1),
+    )
     np.maximum.at(best, own, shared / np.maximum(unions, 1e-300))
     return best
 

@@ -3,11 +3,13 @@
 import numpy as np
 
 from slashclust.auto.constants import VOID_EVIDENCE, VOID_GAP
+from slashclust.core.rows import scrambled
 from slashclust.core.threads import map_chunks
 from slashclust.neighbors import Neighbors
 from slashclust.partitioned import Each, Part, Partition
 
 _CHUNK = 8192
+_CENSORED = 3  # a log ratio past this may be a void, and so says nothing more of the dimension
 _MOST_DIMENSIONS = 20  # ties in length would pass for any number
 
 
@@ -37,8 +39,8 @@ def _find_jumps(part: Part, found: Neighbors) -> tuple[np.ndarray, np.ndarray, n
         logs = np.log(np.where(is_jump[jumpy], np.minimum(ratios[jumpy], 1e9), 1))
         best = (logs * np.sqrt(np.arange(fewest, k))).argmax(axis=1)
         jumpy, before = start + jumpy, fewest + best
-        listed = _scrambled(part.ids[found.indices[jumpy]]) * (np.arange(k) < before[:, None])
-        counts[jumpy], hashes[jumpy] = before, listed.sum(axis=1) + _scrambled(part.ids[jumpy])
+        listed = scrambled(part.ids[found.indices[jumpy]] + 1) * (np.arange(k) < before[:, None])
+        counts[jumpy], hashes[jumpy] = before, listed.sum(axis=1) + scrambled(part.ids[jumpy] + 1)
         # Among evenly strewn rows, (length j / length j + 1) ** (dimension * j) is uniform from 0 to 1.
         evidence[jumpy] = dimension * before * logs[np.arange(len(best)), best]
 
@@ -50,13 +52,9 @@ def _dimension(lengths: np.ndarray) -> float:
     """From each row's two nearest alone, which lie inside even a small island. Few rows are taken to lie in a plane."""
     with np.errstate(all="ignore"):
         growth = np.log(lengths[:, 1] / lengths[:, 0])
-    growth = np.minimum(growth[np.isfinite(growth)], 1.5)
-    return min(_MOST_DIMENSIONS, (len(growth) + 2) / (float(growth.sum()) + 1))
-
-
-def _scrambled(ids: np.ndarray) -> np.ndarray:
-    mixed = (ids.astype(np.uint64) + 1) * 0x9E3779B97F4A7C15
-    return (mixed ^ mixed >> 31) * 0xBF58476D1CE4E5B9
+    growth = growth[np.isfinite(growth)]
+    estimate = np.count_nonzero(growth < _CENSORED) / (np.minimum(growth, _CENSORED).sum(dtype=float) + 1e-9)
+    return float(np.clip(estimate, 1 + 10 / (len(lengths) + 4), _MOST_DIMENSIONS))
 
 
 def _find_islands(found: Neighbors, jumps: tuple[np.ndarray, ...], distinct: int) -> np.ndarray:

@@ -19,7 +19,7 @@ def agglomerate(graph: Graph, stages: list[np.ndarray]) -> np.ndarray:
     for stage in [*stages, np.zeros(count, np.int32)]:
         within = np.empty(len(graph), np.int32)
         within[labels] = stage
-        pairs, distances = _merges(graph, within)
+        pairs, distances = nearest_merges(graph, within)
         new_nodes = count + len(linkage) + np.arange(len(pairs))
         rows = np.zeros((len(pairs), 4))
         rows[:, 2] = np.log1p(distances)
@@ -35,7 +35,7 @@ def agglomerate(graph: Graph, stages: list[np.ndarray]) -> np.ndarray:
     return linkage
 
 
-def _merges(graph: Graph, within: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def nearest_merges(graph: Graph, within: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The merges that make each label of `within` one cluster, nearest first. A side is named by its lowest node."""
     count = len(graph)
     parent, volumes = np.arange(count, dtype=np.int32), graph.volumes / graph.volumes.sum()
