@@ -29,7 +29,8 @@ def record_table(data: Any, **wishes: Any) -> Table:
     names = [c.name for c in table.model.columns if c.name not in told and _is_written(table.frame[c.name], c.kind)]
     if wishes.get("embed") or not names:
         return table
-    return Table(table.frame, **wishes | {"kinds": dict.fromkeys(names, "text") | dict(kinds)})
+    wishes["kinds"] = dict.fromkeys(names, "text") | dict(kinds)
+    return Table(table.frame, **wishes)
 
 
 def _is_written(cells: pl.Series, kind: str) -> bool:

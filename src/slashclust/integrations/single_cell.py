@@ -94,7 +94,7 @@ def cluster_cells(
         elif genes is not None and metric == "auto" and use_rep is None and len(genes) > FEW_GENES:
             raise InputError("adata has neither components nor raw counts; run scanpy.pp.pca first, or give use_rep")
         data = data if n_pcs is None else data[:, :n_pcs]
-    model = AutoCluster(**{"metric": metric} | params).fit(data)
+    model = AutoCluster(params.pop("metric", metric), **params).fit(data)
 
     import pandas as pd
 

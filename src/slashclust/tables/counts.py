@@ -311,7 +311,7 @@ def variable_genes(logs: sp.csr_array) -> np.ndarray:
     """The genes most dispersed among those of like mean (Satija et al., 2015), as scanpy's flavour "seurat" picks."""
     means, variances = _moments(sp.csr_array((np.expm1(logs.data), logs.indices, logs.indptr), logs.shape))
     cells = np.bincount(logs.indices[logs.data > 0], minlength=logs.shape[1])
-    seen = np.flatnonzero((variances > 1e-9 * means**2) & (cells >= min(_FEWEST_CELLS, cells.max())))
+    seen = np.flatnonzero((variances > 1e-9 * means**2) & (cells >= min(_FEWEST_CELLS, int(cells.max()))))
     if len(seen) <= _VARIABLE_GENES:
         return seen
     dispersions, levels = np.log(variances[seen] / means[seen]), np.log1p(means[seen])

@@ -1,5 +1,6 @@
 """Free text as a language model's embedding."""
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -62,7 +63,7 @@ def _passages(model: Any, text: str) -> list[str]:
     if len(text.encode()) <= room:
         return [text]
     spans = model.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False).offset_mapping
-    count = -(-len(spans) // room)
+    count = math.ceil(len(spans) / room)
     cuts = [spans[part * len(spans) // count][0] for part in range(1, count)]
     return [text[start:stop] for start, stop in pairwise([0, *cuts, len(text)])]
 

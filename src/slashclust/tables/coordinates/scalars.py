@@ -65,7 +65,7 @@ def are_plain(values: pl.DataFrame) -> bool:
         return False
     if values.width >= _SIGNAL_LENGTH and _are_numbered(values.columns):
         return True
-    return 2 * np.count_nonzero(amount_knees(_sorted_columns(values))) <= values.width
+    return 2 * int(np.count_nonzero(amount_knees(_sorted_columns(values)))) <= values.width
 
 
 def _sorted_columns(values: pl.DataFrame) -> list[np.ndarray]:
