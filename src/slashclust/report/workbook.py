@@ -13,6 +13,7 @@ from slashclust.tables.frames import distinct_names
 
 _EXAMPLES, _MOST_CHARACTERS = 3, 160
 _MOST_NAME = 1000  # characters, so that a level that is a whole document still fits a cell
+_PADDING = "_)_)"  # blank space after a number, which would otherwise touch the text beside it
 _ABOVE, _BELOW = np.array([240, 120, 30]), np.array([59, 130, 230])
 
 
@@ -57,7 +58,8 @@ def _summary(found: Findings) -> Sheet:
         last = {"cluster": [-1], "name": ["outlier"], "size": [outliers], "share": [outliers / len(found.dataset)]}
         frame = pl.concat([frame, pl.DataFrame(last)], how="diagonal_relaxed")
     widths |= {"rule's precision": 11, "rule's recall": 11}
-    return Sheet("Summary", frame, formats, widths, frozen_columns=2)
+    padded = {name: form + _PADDING for name, form in (formats | {"cluster": "0"}).items()}
+    return Sheet("Summary", frame, padded, widths, frozen_columns=2)
 
 
 def _example_texts(found: Findings) -> list[str]:
@@ -94,7 +96,7 @@ def _profile(found: Findings, profile: Profile) -> Sheet:
         pl.Series(["All rows", *(character.name[:_MOST_NAME] for character in characters)]),
         pl.Series([len(found.dataset), *answer.sizes.tolist()]),
     ]
-    formats, widths, fills = {"size": "#,##0"}, {"name": 46}, {}
+    formats, widths, fills = {"cluster": "0" + _PADDING, "size": "#,##0"}, {"name": 46}, {}
     for heading, measure in zip(headings[3:], profile.measures, strict=True):
         values = [float(measure.overall), *measure.values.tolist()]
         is_number = measure.scalar is None or measure.scalar.kind in ("number", "year")
