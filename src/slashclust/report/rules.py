@@ -8,11 +8,13 @@ import numpy as np
 
 from slashclust.report.clustering import Layer
 from slashclust.report.variables import Marks, Variables, roundest, shown, with_unit
+from slashclust.tables.values import Column
 
 _DEPTH = 3
 _MOST_INSIDE, _MOST_OUTSIDE = 1500, 3000  # rows that a tree is grown on
 _MOST_LEVELS = 30  # of one column
 _COST = 0.015  # the F1 that a further condition must add
+_ROUNDING = 0.003  # and that rounder thresholds may lose
 
 type _Condition = tuple[int, bool, float]  # a feature; whether it is at least the threshold, or below it; the threshold
 
@@ -32,13 +34,14 @@ def find_rules(variables: Variables, layer: Layer) -> list[Rule | None]:
     ]
     if len(layer) < 2 or not (levels or variables.scalars):
         return [None] * len(layer)
-    days = [np.floor(values) if _is_day(column, values) else values for column, values in _scalars(variables)]
-    features = [*days, *(marks.rows_with(term) for marks, term in levels)]
+    scalars = map(_as_printed, variables.scalars, variables.numbers.T, strict=True)
+    features = [*scalars, *(marks.rows_with(term) for marks, term in levels)]
+    amounts = {at for at, column in enumerate(variables.scalars) if column.kind == "number"}
     order = np.random.default_rng(0).permutation(len(layer.labels))
     rules: list[Rule | None] = []
     for label in range(len(layer)):
         inside = layer.labels == label
-        best = _best_path(features, inside, order)
+        best = _best_path(features, amounts, inside, order)
         meets = _meets(features, best)
         hits = np.count_nonzero(meets & inside)
         text = " and ".join(_spelled(variables, levels, *condition) for condition in best)
@@ -46,16 +49,15 @@ def find_rules(variables: Variables, layer: Layer) -> list[Rule | None]:
     return rules
 
 
-def _scalars(variables: Variables) -> Iterator[tuple[Any, np.ndarray]]:
-    return zip(variables.scalars, variables.numbers.T, strict=True)
+def _as_printed(column: Column, values: np.ndarray) -> np.ndarray:
+    """Moments as whole days, since a rule names only the date. Times of day, which lie between 0 and 1, stay."""
+    return np.floor(values) if column.kind == "date" and not ((values > 0) & (values < 1)).any() else values
 
 
-def _is_day(column: Any, values: np.ndarray) -> bool:
-    """Whether the column is printed as dates, so that a rule cannot tell the hours of a day apart."""
-    return column.kind == "date" and not ((values > 0) & (values < 1)).any()
-
-
-def _best_path(features: list[np.ndarray], inside: np.ndarray, order: np.ndarray) -> list[_Condition]:
+def _best_path(
+    features: list[np.ndarray], amounts: set[int], inside: np.ndarray, order: np.ndarray
+) -> list[_Condition]:
+    """The way to the node that best picks out the rows `inside`. Thresholds on `amounts` are made round."""
     from sklearn.tree import DecisionTreeClassifier
 
     own, others = order[inside[order]], order[~inside[order]]
@@ -88,7 +90,13 @@ def _best_path(features: list[np.ndarray], inside: np.ndarray, order: np.ndarray
         DecisionTreeClassifier(max_depth=_DEPTH, random_state=0).fit(codes, is_own, sample_weight=given).tree_
         for given in (weights, weights / np.where(is_own, len(own), len(others)))
     )
-    return max((path for tree in trees for path in paths(tree, 0, [])), key=merit)
+    best = max((path for tree in trees for path in paths(tree, 0, [])), key=merit)
+    least = merit(best) - _ROUNDING
+    for at, (feature, is_above, threshold) in enumerate(best):
+        rounded = (float(f"{threshold:.{digits}g}") for digits in (1, 2, 3) if feature in amounts)
+        options = ([*best[:at], (feature, is_above, number), *best[at + 1 :]] for number in rounded)
+        best = next((path for path in options if merit(path) >= least), best)
+    return best
 
 
 def _meets(features: list[np.ndarray], path: list[_Condition]) -> np.ndarray:

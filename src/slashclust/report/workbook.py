@@ -102,7 +102,7 @@ def _profile(found: Findings, profile: Profile) -> Sheet:
         is_number = measure.scalar is None or measure.scalar.kind in ("number", "year")
         columns.append(pl.Series(values if is_number else map(measure.text, values)))
         formats[heading], fills[heading] = _number_format(measure), [None, *map(_fill, measure.heats)]
-        widths[heading] = min(24, max(11, 4 + max(map(len, heading.split() or [""]))))
+        widths[heading] = min(36, max(11, 4 + max(map(len, heading.split() or [""]))))
     frame = pl.DataFrame(dict(zip(headings, columns, strict=True)))
     return Sheet("Profile", frame, formats, widths, fills, frozen_columns=2)
 
