@@ -207,12 +207,16 @@ def test_every_format_gives_the_same_labels_and_keeps_every_cell(seed, tmp_path,
     labels, predicted = expected.labels_, expected.predict(pl.DataFrame(columns))
     np.testing.assert_array_equal(sc.AutoCluster().fit_predict(pd.DataFrame(columns)), labels)
 
+    def some(formats):  # the first seed tries every pair
+        return random.choice(formats, 2, replace=False).tolist() if seed else formats
+
+    random = np.random.default_rng(seed)
     saved = {name: save(columns, tmp_path / name) for name, save in SAVERS.items()}
     sources = {name: opened(name) for name in SAVERS}
     for name, source in sources.items():
         model = sc.AutoCluster().fit(modelled(source))
         np.testing.assert_array_equal(model.labels_, labels, name)
-        for ending in ".csv", ".jsonl", ".parquet", ".xlsx", ".npz":
+        for ending in some([".csv", ".jsonl", ".parquet", ".xlsx", ".npz"]):
             files.write(source, {"cluster": labels}, tmp_path / f"out{ending}", columns=model.columns_.columns)
             written = load(tmp_path / f"out{ending}")
             assert list(written) == [*columns, "cluster"]
@@ -220,6 +224,7 @@ def test_every_format_gives_the_same_labels_and_keeps_every_cell(seed, tmp_path,
                 cells = zip(written[column], saved[name][column], values, strict=True)
                 assert not [cell for cell in cells if not is_same(*cell)], (name, ending, column)
         fitted = model.columns_
-        for other, later in sources.items():
+        for other in some(list(sources)):
+            later = sources[other]
             model.columns_ = fitted.respelled(None, likely_decimal=later.decimal)
             np.testing.assert_array_equal(model.predict(later.frame), predicted, f"{name}, then {other}")

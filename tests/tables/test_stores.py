@@ -1,5 +1,7 @@
 """Folders of Parquet files, as Dask reads and writes them. Threads stand in for workers."""
 
+import pickle
+
 import dask.array as da
 import fsspec
 import numpy as np
@@ -93,3 +95,15 @@ def test_arrays_are_read_wherever_fsspec_opens(url):
     zarr.create_array(f"{url}/a.zarr", data=X, chunks=(2, 4))
     for name in "a.npy", "a.zarr":
         np.testing.assert_array_equal(stores.open_array(f"{url}/{name}", None)[0], X)
+
+
+def test_unseen_categories_are_counted_over_every_file(tmp_path):
+    model = Table(pl.DataFrame({"plan": ["a", "b"] * 2, "x": [0.5, 1, 2, 4]})).model
+    plans = {"0.parquet": ["a", "b"], "1.parquet": ["a", "gold"], "2.parquet": ["tin", "gold"]}
+    save({name: {"plan": plan, "x": [1.0, 2.0], "more": 1} for name, plan in plans.items()}, tmp_path)
+    found = stores.notes_on(stores.parquet_pieces(tmp_path), model.read)
+    assert pickle.loads(pickle.dumps(found))[1].rows == 3
+    assert found == [
+        "not used, since the fit did not have them: 'more'",
+        "first in 1.parquet: column 'plan': the fit never saw 'gold', so the other columns decide (3 rows)",
+    ]

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 from slashclust import InputError
 from slashclust.core.atomic import replacing
-from slashclust.tables.files import ReadOptions, Source, read, write
+from slashclust.tables.files import ReadOptions, Sheet, Source, read, write
 
 CSV = '''zip,card,price,cluster,note
 00501,12345678901234567890,1.50,a,=1+1
@@ -115,3 +115,15 @@ def test_json_records_come_back_as_they_were(tmp_path):
     write(read(tmp_path / "in.jsonl", ReadOptions()), LABELS, tmp_path / "out.json")
     expected = [record | {"cluster": label} for record, label in zip(records, [0, -1, 0], strict=True)]
     assert json.loads((tmp_path / "out.json").read_text()) == expected
+
+
+def test_a_workbook_takes_more_sheets(source, tmp_path):
+    frame = pl.DataFrame({"name": ["=1+1\nsecond line"], "share": [0.25]})
+    sheet = Sheet("Summary", frame, formats={"share": "0.0%"}, widths={"name": 30}, fills={"share": ["#FFE0C0"]})
+    write(source, LABELS, tmp_path / "out.xlsx", sheets=[sheet])
+    assert_frame_equal(read(tmp_path / "out.xlsx", ReadOptions(sheet="Summary")).frame, frame)
+    with zipfile.ZipFile(tmp_path / "out.xlsx") as parts:
+        styles, cells = (parts.read(f"xl/{name}.xml").decode() for name in ("styles", "worksheets/sheet2"))
+    assert all(look in styles for look in ("0.0%", "FFE0C0", "wrapText"))
+    assert 'ht="32' in cells
+    assert "<f>" not in cells

@@ -22,7 +22,7 @@ from slashclust.distributed.parts import each, listed
 from slashclust.tables.files.annotated import is_annotated_store, is_zarr, stored_coordinates
 from slashclust.tables.files.formats import format_of
 from slashclust.tables.files.parquet import from_arrow, scan_parquet
-from slashclust.tables.notes import collecting
+from slashclust.tables.notes import Note, collecting, summed
 
 _PIECE_BYTES = 2**26
 _PIECE_ROWS = 200_000
@@ -61,7 +61,9 @@ class Piece(NamedTuple):
 
     def with_partitions(self, frame: pl.DataFrame) -> pl.DataFrame:
         """The file's rows, with a column for each folder such as year=2024."""
-        levels = dict(map(unquote, part.split("=", 1)) for part in self.folder.parts if "=" in part)
+        levels = {
+            unquote(name): unquote(value) for name, value in re.findall("([^/=]+)=([^/]*)", self.folder.as_posix())
+        }
         return frame.with_columns(
             pl.lit(None if value == _HIVE_NULL else value, pl.String).alias(name)
             for name, value in levels.items()
@@ -264,6 +266,22 @@ def _thinned(piece: Piece, step: int, count: int) -> pl.DataFrame:
     return frame.gather_every(max(step, int(frame.estimated_size() * count / (4 * _PIECE_BYTES))))
 
 
+def notes_on(pieces: list[Piece], read: Callable[[pl.DataFrame], Any]) -> list[Note]:
+    """The notes that `read` makes, such as on unseen categories, with their rows counted over all the pieces."""
+    names = [Path(piece.folder, getattr(piece.file, "name", "")).as_posix() for piece in pieces]
+    places = [
+        name + f" from row {piece.start:,}" * bool(piece.start) for name, piece in zip(names, pieces, strict=True)
+    ]
+    return summed(dict(zip(places, each(_noted, listed(pieces), read).gather(), strict=True)))
+
+
+def _noted(piece: Piece, read: Callable[[pl.DataFrame], Any]) -> list[Note]:
+    frame = piece.read()
+    with piece.naming_errors(), collecting() as found:
+        read(frame)
+    return found
+
+
 def from_pieces(pieces: list[Piece], convert: Callable[[pl.DataFrame], np.ndarray], example: np.ndarray) -> da.Array:
     """The array that `convert` makes of each piece, with rows like those of `example`."""
     blocks = each(_converted, listed(pieces), convert, example.dtype)
@@ -272,7 +290,7 @@ def from_pieces(pieces: list[Piece], convert: Callable[[pl.DataFrame], np.ndarra
 
 def _converted(piece: Piece, convert: Callable[[pl.DataFrame], np.ndarray], dtype: np.dtype) -> np.ndarray:
     frame = piece.read()
-    with piece.naming_errors(), collecting():  # the sample's notes stand for the rest
+    with piece.naming_errors(), collecting():  # see `notes_on`
         rows = convert(frame)
     # Among whole numbers, only what fills a gap can have a fraction.
     return np.asarray(np.rint(rows) if rows.dtype.kind == "f" and dtype.kind != "f" else rows, dtype)

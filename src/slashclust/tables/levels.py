@@ -8,7 +8,7 @@ from decimal import Decimal
 import polars as pl
 
 from slashclust.tables.dates import Dates
-from slashclust.tables.notes import counted, note
+from slashclust.tables.notes import note
 
 _TRUTH = dict.fromkeys(("true", "yes", "t", "y"), 1) | dict.fromkeys(("false", "no", "f", "n"), 0)
 _EVERYDAY = {"m", "f", "y", "n", "t", "no", "ok"}  # short enough to be codes, but typed in any case
@@ -36,8 +36,8 @@ def find_levels(cased: pl.Series) -> tuple[str, ...]:
         usual = max(group, key=group.__getitem__)
         merged += [(count, word, usual) for word, count in group.items() if word != usual]
     if merged:
-        (_, word, usual), rows = max(merged), counted(sum(count for count, _, _ in merged), "row")
-        note(f"column {cased.name!r}: case is ignored, so that {word!r} counts as {usual!r} ({rows})")
+        (_, word, usual), rows = max(merged), sum(count for count, _, _ in merged)
+        note(f"column {cased.name!r}: case is ignored, so that {word!r} counts as {usual!r}", rows=rows)
     return tuple(sorted(levels))
 
 

@@ -1,31 +1,45 @@
 """What reading a table had to skip, guess or leave blank. The command collects these for its summary."""
 
 import warnings
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 MOST_NOTES = 20  # about one table; a wide one can have a note for each of thousands of columns
 
-_collected: ContextVar[list[str] | None] = ContextVar("notes", default=None)
+
+class Note(str):
+    """A line for the summary, which ends with the number of rows that it touches if that was counted."""
+
+    text: str
+    rows: int
+    topic: str  # equal for notes that differ only in their examples
+    warn: bool  # whether a caller who collects no notes must still hear of it
 
 
-class _Warning(str):
-    """A note that a caller who collects none must still hear of."""
+_collected: ContextVar[list[Note] | None] = ContextVar("notes", default=None)
 
 
-def note(text: str, *, warn: bool = False) -> None:
+def _made(text: str, rows: int, topic: str, warn: bool) -> Note:
+    line = Note(f"{text} ({counted(rows, 'row')})" if rows else text)
+    line.text, line.rows, line.topic, line.warn = text, rows, topic or text, warn
+    return line
+
+
+def note(text: str, *, rows: int = 0, topic: str = "", warn: bool = False) -> None:
     """Add a line to the notes that are being collected. If none are, it can be a warning instead."""
+    line = _made(text, rows, topic, warn)
     if (collected := _collected.get()) is not None:
-        collected.append(_Warning(text) if warn else text)
+        collected.append(line)
     elif warn:
-        warnings.warn(text, stacklevel=2)
+        warnings.warn(str(line), stacklevel=2)
 
 
 @contextmanager
-def collecting() -> Iterator[list[str]]:
+def collecting() -> Iterator[list[Note]]:
     """Gather the notes made inside the block, in place of their warnings."""
-    token = _collected.set(collected := list[str]())
+    token = _collected.set(collected := list[Note]())
     try:
         yield collected
     finally:
@@ -33,15 +47,31 @@ def collecting() -> Iterator[list[str]]:
 
 
 @contextmanager
-def about_one_table() -> Iterator[list[str]]:
+def about_one_table() -> Iterator[list[Note]]:
     """Gather the notes made inside the block, and pass on the first of them with a count of the rest."""
     with collecting() as collected:
         yield collected
-    ranked = sorted(collected, key=lambda text: not isinstance(text, _Warning))
-    for text in ranked[:MOST_NOTES]:
-        note(str(text), warn=isinstance(text, _Warning))
+    ranked = sorted(collected, key=lambda line: not line.warn)
+    for line in ranked[:MOST_NOTES]:
+        note(line.text, rows=line.rows, topic=line.topic, warn=line.warn)
     if rest := ranked[MOST_NOTES:]:
-        note(f"and {counted(len(rest), 'more note')} about columns", warn=isinstance(rest[0], _Warning))
+        note(f"and {counted(len(rest), 'more note')} about columns", topic="more", warn=rest[0].warn)
+
+
+def summed(parts: Mapping[str, Sequence[Note]]) -> list[Note]:
+    """The notes on a table, from those on its named parts. Each has the examples of the first part that has any."""
+    topics = defaultdict[str, list[tuple[str, Note]]](list)
+    for name, lines in parts.items():
+        for line in lines:
+            topics[line.topic].append((name, line))
+    totals = []
+    for found in topics.values():
+        (name, first), rows = found[0], sum(line.rows for _, line in found)
+        is_general = len(parts) == 1 or (not rows and len(found) == len(parts))
+        totals.append(
+            _made(first.text if is_general else f"first in {name}: {first.text}", rows, first.topic, first.warn)
+        )
+    return totals
 
 
 def counted(count: int, thing: str) -> str:

@@ -13,7 +13,7 @@ from slashclust.tables.cells import Cells
 from slashclust.tables.dates import DAY, SERIAL_OF_1970
 from slashclust.tables.dtypes import is_list
 from slashclust.tables.levels import as_levels, find_levels
-from slashclust.tables.notes import counted, listed, note
+from slashclust.tables.notes import listed, note
 from slashclust.tables.parsers import cell_error
 
 KINDS = ("number", "category", "ordered", "date", "day-of-year", "tags", "text", "vector", "id")
@@ -185,7 +185,7 @@ def _account_for_unread(
     if not values.count() and not set(found) <= set(column.gaps):
         raise InputError(f"column {cells.name!r} should hold {what[2:]}s, but has only words: {listed(found)}")
     first = cell_error(cells.series, unread, f"is not {what}")
-    note(f"{first}; such cells count as missing ({counted(int(unread.sum()), 'row')})", warn=True)
+    note(f"{first}; such cells count as missing", rows=int(unread.sum()), topic=f"unread {cells.name}", warn=True)
     return replace(column, gaps=tuple(found))
 
 
@@ -198,8 +198,8 @@ def _levels(cells: Cells, column: Column, fitting: bool) -> pl.Series:
         if fitting:
             raise cell_error(cells.series, unseen, f"is not in its order ({', '.join(column.levels)}); see --order")
         words = listed(cells.cased.filter(unseen).unique().sort().to_list())
-        rows = counted(int(unseen.sum()), "row")
-        note(f"column {cells.name!r}: the fit never saw {words}, so the other columns decide ({rows})", warn=True)
+        text = f"column {cells.name!r}: the fit never saw {words}, so the other columns decide"
+        note(text, rows=int(unseen.sum()), topic=f"unseen {cells.name}", warn=True)
     return ranks if column.kind == "ordered" else found
 
 

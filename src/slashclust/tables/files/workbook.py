@@ -2,6 +2,8 @@
 
 import datetime
 import math
+import re
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -21,6 +23,7 @@ _DATE_LOOKS = {
     datetime.time: "hh:mm:ss",
     datetime.timedelta: "[h]:mm:ss",
 }
+_WIDE = re.compile("[\u2e80-\uffef]")  # characters that take the room of two
 _FIRST_DAY, _LAST_DAY = datetime.date(1900, 3, 1), datetime.date(9999, 12, 31)  # that all spreadsheets agree on
 
 
@@ -102,6 +105,9 @@ def _write_sheet(book: Any, style: Callable[..., Any], sheet: Sheet, numbers: Ma
             valign=align,
         )
 
+    widths = [sheet.widths.get(name) for name in names]
+    if sheet.widths:
+        page.set_row(0, _height(names, widths))
     for place, name in enumerate(names):
         shown = [f"{value:.4f}" if name in sheet.formats and type(value) is float else value
                  for value in columns[place][:200]]  # fmt: skip
@@ -112,9 +118,21 @@ def _write_sheet(book: Any, style: Callable[..., Any], sheet: Sheet, numbers: Ma
         page.autofilter(0, 0, len(sheet.frame), len(names) - 1)
     is_styled = sheet.formats or sheet.widths or sheet.fills
     for row, values in enumerate(zip(*columns, strict=True)):
+        if sheet.widths:
+            page.set_row(row + 1, _height(values, widths))
         for place, value in enumerate(values):
             if value is not None:
                 write(row + 1, place, value, look_of(names[place], row, value) if is_styled else None)
+
+
+def _height(values: Sequence[Any], widths: Sequence[int | None]) -> float:
+    """In points, for the most lines that a cell wraps to. Not every program works this out."""
+    lines = (
+        sum(len(textwrap.wrap(_WIDE.sub("xx", line), max(1, width - 2))) or 1 for line in value.split("\n"))
+        for value, width in zip(values, widths, strict=True)
+        if width and isinstance(value, str)
+    )
+    return min(409, 15 * max(lines, default=1) + 2)
 
 
 def _cells(column: pl.Series, numbers: pl.Series | None) -> list[Any]:
