@@ -3,32 +3,33 @@ site_description: Fast clustering of high-dimensional data, with nothing to tune
 use_directory_urls: false # so that site/index.html works without a server
 
 nav:
-  - Quick start: index.md
-  - Choosing a method: choosing.md
-  - Recipes: recipes.md
-  - Guide:
+  - First result:
+      - index.md
       - command.md
       - tables.md
+  - Understand it:
       - report.md
-      - sparse.md
+      - coordinates.md
+  - Steer it:
+      - steering.md
+      - duplicates.md
+  - Use it on new rows:
       - models.md
       - integrations.md
+  - Scale it:
       - dask.md
+      - limits.md
+      - benchmarks.md
   - Methods:
       - autocluster.md
       - slash.md
       - snn.md
       - neighbors.md
-      - tendency.md
-      - hilbert.md
-      - metrics.md
+      - parts.md
   - Reference:
       - api.md
-      - benchmarks.md
-      - limits.md
-  - Contributing:
-      - architecture.md
       - format.md
+      - architecture.md
 
 validation:
   omitted_files: warn

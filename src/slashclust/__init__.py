@@ -17,6 +17,7 @@ _HOMES = {
     "Table": "tables",
     "assess": "tendency",
     "canopies": "snn",
+    "compare": "auto.drift",
     "describe": "report",
     "knn_graph": "knn",
     "layout": "projection",
@@ -38,6 +39,7 @@ if TYPE_CHECKING:  # the same names, for type checkers and editors
     from slashclust import slash as slash
     from slashclust import snn as snn
     from slashclust.auto import AutoCluster as AutoCluster
+    from slashclust.auto.drift import compare as compare
     from slashclust.core.errors import InputError as InputError
     from slashclust.duplicates import near_duplicates as near_duplicates
     from slashclust.graph.shared import shared_neighbor_graph as shared_neighbor_graph

@@ -1,5 +1,6 @@
 """What keeps the command quick on a small table. `benchmarks/command.py` times it."""
 
+import json
 import os
 import pkgutil
 import subprocess
@@ -34,3 +35,21 @@ def test_a_helper_leaves_a_kernel_that_the_command_loads(tmp_path):
         print(len(kernel.stats.cache_hits), len(kernel.stats.cache_misses))
     """
     assert subprocess.check_output([sys.executable, "-c", script], env=environment).split() == [b"1", b"0"]
+
+
+def test_a_small_table_needs_no_heavy_library(tmp_path):
+    heavy = ["sklearn", "pandas", "pyarrow", "rich", "scipy.stats", "scipy.optimize", "scipy.spatial", "scipy.cluster"]
+    script = f"""if True:
+        import contextlib, json, sys
+        from slashclust.cli import main
+        for line in [
+            ["cluster", {str(EXAMPLE)!r}, "-o", "out.csv", "--report", "report.html", "--save", "model"],
+            ["edit", "model", "--merge", "0,1", "-o", "model"],
+            ["predict", "model", {str(EXAMPLE)!r}, "-o", "new.csv"],
+        ]:
+            with contextlib.suppress(SystemExit):
+                main(line)
+        print(json.dumps(list(sys.modules)))
+    """
+    imported = json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path))
+    assert (tmp_path / "new.csv").exists() and not set(heavy) & set(imported)

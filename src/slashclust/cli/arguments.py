@@ -1,6 +1,7 @@
 """The commands, and the arguments that each takes."""
 
 import argparse
+import re
 import typing
 from collections.abc import Callable
 from dataclasses import Field
@@ -87,11 +88,67 @@ def cluster(parser: argparse.ArgumentParser) -> None:
     _add_input(parser, location)
 
 
-@_command("output", "truth", "missing", "decimal", "date_order", "input", "dask")
+@_command(
+    *("output", "probabilities", "outlier_scores", "complete", "names"),
+    *("truth", "missing", "decimal", "date_order", "input", "dask", "n_jobs"),
+)
 def predict(parser: argparse.ArgumentParser) -> None:
-    """Give new rows the clusters of a saved model."""
+    """Give new rows the clusters of a saved model.
+
+    The summary gives each cluster's share then and now, and the new clusters among the rows that fit none.
+    """
     _add_model(parser)
     _add_input(parser, location)
+    parser.add_argument(
+        "--threshold", type=float, metavar="X", help="The outlier score, from 0 to 1, above which a row gets -1."
+    )
+
+
+@_command()
+def edit(parser: argparse.ArgumentParser) -> None:
+    """Merge, split and rename the clusters of a saved model.
+
+    Edits are made in the order given, to clusters given by number or name. With none, it lists the clusters.
+    """
+    _add_model(parser)
+    parser.add_argument("-o", "--output", dest="to", type=_FILE, metavar="MODEL", help="It may be the same file.")
+    for flag, read, metavar, text in [
+        ("--merge", _merge, "3,7", "Join clusters. They take the lowest of their numbers."),
+        ("--split", _split, "4[=N]", "Divide a cluster in two, or in N. The largest part keeps its number."),
+        ("--rename", _rename, "0=NAME", "Name a cluster."),
+    ]:
+        parser.add_argument(flag, dest="edits", action="append", default=[], type=read, metavar=metavar, help=text)
+
+
+def _cluster(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"\s*-?\d{1,18}\s*", text) else text.strip()
+
+
+def _merge(text: str) -> tuple[str, tuple]:
+    return "merge", ([_cluster(part) for part in text.split(",")],)
+
+
+def _split(text: str) -> tuple[str, tuple]:
+    cluster, equals, count = text.rpartition("=")
+    return "split", (_cluster(cluster), _cluster(count)) if equals else (_cluster(text),)
+
+
+def _rename(text: str) -> tuple[str, tuple]:
+    cluster, equals, name = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"it takes CLUSTER=NAME, not {text!r}")
+    return "rename", ({_cluster(cluster): name},)
+
+
+@_command("output", "columns", "input", "common")
+def dedupe(parser: argparse.ArgumentParser) -> None:
+    """Find the rows that are near copies of each other.
+
+    Writes every row with a `duplicate_group` column added, in which -1 marks a row with no near copy.
+    """
+    _add_input(parser)
+    parser.add_argument("--max-distance", type=float, metavar="D", help="How near copies are. Default: by the data.")
+    parser.add_argument("--keep-first", action="store_true", help="Write the rows without their later copies.")
 
 
 @_command("columns", "input", "common", "outlier_size")
@@ -100,7 +157,9 @@ def assess(parser: argparse.ArgumentParser) -> None:
     _add_input(parser)
 
 
-@_command("output", "complete", "report", "save", "columns", "input", "common", "slash", module="cluster")
+@_command(
+    "output", "complete", "names", "xy", "report", "save", "columns", "input", "common", "slash", module="cluster"
+)
 def recluster(parser: argparse.ArgumentParser) -> None:
     """Improve an earlier clustering with SLASH.
 
@@ -171,7 +230,8 @@ def parse(arguments: list[str]) -> Request:
 
 def _parse_command(command: Command, parser: argparse.ArgumentParser, arguments: list[str]) -> Request:
     command.declare(parser)
-    parser.usage = f"{parser.format_usage().partition(' ')[2].replace(' [-h]', '').rstrip()} [options]"
+    own = re.sub(r"\x1b\[[\d;]*m", "", parser.format_usage())  # without its colours
+    parser.usage = " ".join([*(word for word in own.split()[1:] if word != "[-h]"), "[options]"])
     parser.add_argument("--config", type=_FILE, metavar="FILE", help="Read settings from this TOML file; see define.")
     parser.add_argument("--json", action="store_true", help="Give the summary as JSON.")
     parser.add_argument("-q", "--quiet", action="store_true", help="Show no progress and no summary.")

@@ -40,7 +40,7 @@ def name_of(kernel: Any) -> str:
 @contextmanager
 def compiling_ahead(settings: Settings) -> Iterator[None]:
     """Start helpers once the block has to compile a listed kernel. They end with the block."""
-    with_map = bool(settings.report)
+    with_map = bool(settings.report or settings.xy)
     cores = min(core_count(), settings.n_jobs) if settings.n_jobs and settings.n_jobs > 0 else core_count()
 
     class FirstMiss(event.Listener):

@@ -12,7 +12,6 @@ from slashclust.core.errors import InputError
 
 METHODS = {"auto": "AutoCluster", "slash": "SLASH", "snn": "SNN", "jarvis-patrick": "JarvisPatrick"}
 METRICS = ("auto", "euclidean", "cosine", "correlation", "jaccard", "haversine", "precomputed")
-EXTRAS = ("probabilities", "outlier_scores", "layers")  # columns on request, which only --method auto has
 
 type Location = Path | str  # text is a URL for fsspec
 
@@ -64,6 +63,8 @@ class Settings:
     outlier_scores: bool | None = _setting("results", True, "Add a column for how unusual each row is.")
     layers: bool | None = _setting("results", True, "Add a column for each layer of clusters, fine to coarse.")
     complete: bool | None = _setting("results", True, "Give each outlier its nearest cluster in place of -1.")
+    names: bool | None = _setting("results", True, "Add a column for the name of each row's cluster.")
+    xy: bool | None = _setting("results", True, "Add two columns for each row's place on a map.")
     report: Path | None = _setting("results", "report.html", "Write an HTML report.", metavar="FILE")
     save: Path | None = _setting("results", "clusters.model", "Save the model, for predict.", metavar="MODEL")
 
@@ -115,7 +116,7 @@ class Settings:
     format: str | None = _setting(
         "input",
         "csv",
-        "csv, text, jsonl, parquet, xlsx, npy, npz, h5ad or database. Default: by name.",
+        "csv, text, jsonl, parquet, xlsx, npy, npz, h5ad, mtx or database. Default: by name.",
         metavar="FORMAT",
     )
     encoding: str | None = _setting(
@@ -151,6 +152,10 @@ class Settings:
 
     n_clusters: int | None = _setting("auto", 10, "auto: how many clusters to find.")
     min_cluster_size: int | None = _setting("auto", 20, "auto: the fewest rows in a cluster.")
+    layer: int | None = _setting("auto", 1, "auto: which layer of clusters to give, from 0 for the finest.")
+    examples: str | None = _setting(
+        "auto", "topic", "auto: a column with a class for a few rows, which the clusters should follow.", metavar="COL"
+    )
     sample_weight: str | None = _setting(
         "auto", "count", "auto: a column that says how much each row counts.", metavar="COL"
     )
@@ -200,6 +205,10 @@ class Settings:
         """The settings of these groups that have a value."""
         return {spec.name: value for spec in settings_in(*groups) if (value := getattr(self, spec.name)) is not None}
 
+    def wanted(self, *groups: str) -> dict[str, Any]:
+        """The same, less the switches that are off."""
+        return {name: value for name, value in self.given(*groups).items() if value is not False}
+
 
 def settings_in(*groups: str) -> list[Field]:
     """The settings with these groups or names."""
@@ -215,6 +224,10 @@ def value_type(spec: Field) -> Any:
 
 def flags(spec: Field) -> tuple[str, ...]:
     return spec.metadata["flags"] or ("--" + spec.name.replace("_", "-"),)
+
+
+def flag_of(name: str) -> str:
+    return flags(settings_in(name)[0])[0]
 
 
 def checked(spec: Field, value: Any, name: str) -> Any:

@@ -1,123 +1,118 @@
-"""The facts about a run, and the same in lines of text."""
+"""The facts about a run, in lines of text."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
-import numpy as np
-import polars as pl
-
-from slashclust.cli.inputs import Inputs, as_labels
-from slashclust.core.errors import InputError
-from slashclust.core.labels import OUTLIER
-from slashclust.tables import Table
+from slashclust.cli.facts import Facts
+from slashclust.tables.notes import counted
 
 _CLUSTERS_SHOWN = 12
-_CHOSEN = ("n_neighbors", "eps", "min_samples", "min_shared", "linkage_distance")
+_MOST_NAMED = 24  # columns on a line
 
 
-def input_facts(inputs: Inputs) -> dict[str, Any]:
-    is_table = isinstance(inputs.data, Table)
-    return {
-        "input": inputs.name,
-        "rows": len(inputs.source),
-        "dimensions": (inputs.data.matrix if is_table else inputs.data).shape[1],
-        "notes": inputs.source.notes,
-        "columns": inputs.data.summary().to_dicts() if is_table else [],
-    }
-
-
-def size_facts(sizes: np.ndarray) -> dict[str, Any]:
-    """From the number of outliers, followed by the size of each cluster."""
-    return {
-        "rows": int(sizes.sum()),
-        "n_clusters": int(np.count_nonzero(sizes[1:])),
-        "outliers": int(sizes[0]),
-        "sizes": sizes[1:].tolist(),
-    }
-
-
-def label_facts(labels: np.ndarray, truth: pl.Series | None) -> dict[str, Any]:
-    facts = size_facts(np.bincount(labels + 1))
-    return facts if truth is None else facts | {"truth": truth.name, "scores": scores(as_labels(truth), labels)}
-
-
-def model_facts(model: Any) -> dict[str, Any]:
-    chosen = {
-        name: np.asarray(value).item() for name in _CHOSEN if (value := getattr(model, f"{name}_", None)) is not None
-    }
-    return {
-        "metric": model.metric_,
-        "parameters": {name: value for name, value in chosen.items() if np.isfinite(value)},
-    }
-
-
-def scores(truth: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    """Agreement on the rows whose class is known. The outliers count as one cluster, except in purity."""
-    from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
-
-    from slashclust import metrics
-
-    known = truth != OUTLIER
-    if not known.any():
-        raise InputError("the column of known classes is empty")
-    truth, labels = truth[known], labels[known]
-    bcubed = metrics.bcubed(truth, labels)
-    return {
-        "ari": adjusted_rand_score(truth, labels),
-        "nmi": float(normalized_mutual_info_score(truth, labels)),
-        "purity": metrics.purity(truth, labels) if (labels != OUTLIER).any() else 0.0,
-        "bcubed_precision": bcubed.precision,
-        "bcubed_recall": bcubed.recall,
-        "bcubed_f1": bcubed.f1,
-    }
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
-
-
-def input_lines(facts: dict[str, Any]) -> Iterator[str]:
-    width = len(facts["columns"]) or facts["dimensions"]
-    yield f"{facts['input']}: {counted(facts['rows'], 'row')}, {counted(width, 'column')}"
-    yield from (f"  note: {note}" for note in facts["notes"])
-    groups = defaultdict(list)
+def input_lines(facts: Facts) -> Iterator[str]:
+    yield f"{facts['input']}: {counted(facts['rows'], 'row')}, {counted(facts['width'], 'column')}"
+    yield from note_lines(facts)
+    groups = defaultdict(list, {"not clustered": facts["beside"]} if facts["beside"] else {})
     for column in facts["columns"]:
-        groups[column["read_as"]].append(
-            column["name"] + (f" ({column['missing']:,} missing)" if column["missing"] else "")
-        )
+        gaps = f" ({column['missing']:,} missing)" if column["missing"] else ""
+        groups[column["read_as"]].append(column["name"] + gaps)
+    width = min(21, max(map(len, groups), default=0) + 1)
     for how in sorted(groups, key=lambda how: (how.startswith("left out"), how)):
         names = groups[how]
-        listed = (
-            ", ".join(names)
-            if len(names) <= 24
-            else f"{', '.join(names[:4])}, ... {names[-1]} ({len(names):,} columns)"
+        if len(names) > _MOST_NAMED:
+            names = [*names[:4], f"... {names[-1]} ({len(names):,} columns)"]
+        yield f"  {how + ':':<{width}} {', '.join(names)}"
+
+
+def note_lines(facts: Facts) -> Iterator[str]:
+    return (f"  note: {note}" for note in facts["notes"])
+
+
+def count_line(facts: Facts) -> str:
+    return f"{counted(facts['n_clusters'], 'cluster')} and {counted(facts['outliers'], 'outlier')}"
+
+
+def fit_lines(facts: Facts) -> Iterator[str]:
+    yield from input_lines(facts)
+    chosen = "".join(f", {name} {value:.4g}" for name, value in facts["parameters"].items())
+    method = f"method {facts['method']}, {facts['metric']}{chosen}"
+    yield f"{count_line(facts)} in {facts['seconds']['fit']:.1f} s ({method})"
+    yield from cluster_lines(facts)
+    if before := facts.get("started_from"):
+        clusters = counted(before["n_clusters"], "cluster")
+        yield f"Started from {clusters}; ARI between then and now is {before['ari']:.3f}"
+    yield from closing_lines(facts)
+
+
+def cluster_lines(facts: Facts, most: int | None = _CLUSTERS_SHOWN) -> Iterator[str]:
+    clusters = zip_longest(facts["sizes"], facts.get("stability", []), facts.get("names", []))
+    rows = [
+        (str(label), f"{size:,}", "" if stability is None else f"{stability:.2f}", name or "")
+        for label, (size, stability, name) in enumerate(clusters)
+        if size
+    ]
+    yield from _table(("cluster", "rows", "stability", "name"), rows[:most])
+    if rest := len(rows) - len(rows[:most]):
+        yield f"  and {rest:,} more"
+
+
+def prediction_lines(facts: Facts) -> Iterator[str]:
+    yield f"{facts['input']}: {counted(facts['rows'], 'row')} in {count_line(facts)}"
+    yield from note_lines(facts)
+    if "changes" in facts:
+        yield from _change_lines(facts["changes"])
+    else:
+        yield from cluster_lines(facts)
+    yield from closing_lines(facts)
+
+
+def _change_lines(changes: list[Facts]) -> Iterator[str]:
+    """Each cluster's share at the fit and now. Of many, those that changed most."""
+    *clusters, outliers = changes
+    known, new = ([change for change in clusters if change["is_new"] == is_new] for is_new in (False, True))
+    most_changed = sorted(known, key=lambda change: -abs(change["share_now"] - change["share_then"]))
+    shown = [*sorted(most_changed[:_CLUSTERS_SHOWN], key=lambda change: change["cluster"]), *new[:_CLUSTERS_SHOWN]]
+    rows = [
+        (
+            "new" if change["is_new"] else str(change["cluster"]),
+            f"{change['rows_now']:,}",
+            "" if change["is_new"] else f"{change['share_then']:.1%}",
+            f"{change['share_now']:.1%}",
+            change["name"] or (_like(change["examples"]) if change["is_new"] else ""),
         )
-        yield f"  {how + ':':<{min(21, max(map(len, groups)) + 1)}} {listed}"
+        for change in [*shown, outliers | {"name": "other outliers" if new else "outliers"}]
+    ]
+    yield from _table(("cluster", "rows", "then", "now", "name"), rows)
+    if rest := len(known[_CLUSTERS_SHOWN:]):
+        yield f"  and {rest:,} more that changed less"
+    if new:
+        total = counted(sum(change["rows_now"] for change in new), "row")
+        yield f"{counted(len(new), 'new cluster')}, of {total} that the output labels as outliers unless --complete"
 
 
-def result_lines(facts: dict[str, Any]) -> Iterator[str]:
-    line = f"{counted(facts['n_clusters'], 'cluster')} and {counted(facts['outliers'], 'outlier')}"
-    if "method" in facts:
-        chosen = "".join(f", {name} {value:.4g}" for name, value in facts["parameters"].items())
-        line += f" in {facts['seconds']['fit']:.1f} s (method {facts['method']}, {facts['metric']}{chosen})"
-    yield line
-    sizes, names = facts["sizes"], facts.get("names")
-    if names:
-        for label, (size, name) in enumerate(zip(sizes[:_CLUSTERS_SHOWN], names, strict=False)):
-            yield f"  {label:>3}  {size:>{len(f'{max(sizes):,}')},} rows  {name}"
-        if len(sizes) > _CLUSTERS_SHOWN:
-            yield f"  and {len(sizes) - _CLUSTERS_SHOWN:,} more"
-    elif sizes:
-        shown = "  ".join(f"{size:,}" for size in sizes[:_CLUSTERS_SHOWN])
-        yield f"  sizes: {shown}" + "  ..." * (len(sizes) > _CLUSTERS_SHOWN)
+def _like(rows: list[int]) -> str:
+    return f"such as data rows {', '.join(str(row + 1) for row in rows[:3])}"
+
+
+def closing_lines(facts: Facts) -> Iterator[str]:
     if "scores" in facts:
         yield score_line(facts)
+    yield from facts.get("advice", [])
     if facts.get("written"):
         yield f"Wrote {', '.join(facts['written'])}"
 
 
-def score_line(facts: dict[str, Any]) -> str:
+def score_line(facts: Facts) -> str:
     line = "Against {truth}: ARI {ari:.3f}, NMI {nmi:.3f}, purity {purity:.3f}, "
     line += "BCubed F1 {bcubed_f1:.3f} (precision {bcubed_precision:.3f}, recall {bcubed_recall:.3f})"
     return line.format(truth=facts["truth"], **facts["scores"])
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Aligned columns of numbers, and a last one of names. Empty columns are left out."""
+    columns = [[heading, *cells] for heading, *cells in zip(headings, *rows, strict=True) if any(cells)]
+    widths = [0 if column[0] == headings[-1] else max(map(len, column)) for column in columns]
+    for cells in zip(*columns, strict=True):
+        yield "  " + "  ".join(map(str.rjust, cells, widths, strict=True)).rstrip()

@@ -40,6 +40,10 @@ class Terminal:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
+    @property
+    def shows_summary(self) -> bool:
+        return self.json or not self.quiet
+
     def end_progress(self) -> None:
         self._progress.close()
 

@@ -10,35 +10,53 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from slashclust.cli import outputs, summary
-from slashclust.cli.inputs import Inputs, as_labels, column, numbers_in, prepare
-from slashclust.cli.models import new_model
+from slashclust import report
+from slashclust.cli import facts, outputs, summary
+from slashclust.cli.inputs import Inputs, as_classes, as_labels, column, numbers_in, prepare
+from slashclust.cli.models import columns_of, keep_names, new_model
 from slashclust.cli.settings import Settings
 from slashclust.cli.terminal import Terminal
 from slashclust.core.progress import announce
-from slashclust.tables import Table, files
+from slashclust.core.threads import using_threads
+from slashclust.tables import files
+
+
+class _Seconds(dict[str, float]):
+    @contextmanager
+    def timing(self, step: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self[step] = round(self.get(step, 0) + time.perf_counter() - start, 3)
 
 
 def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
-    model, seconds = new_model(settings), dict[str, float]()
-    with _timing(seconds, "read"):
-        inputs = prepare(files.display_name(path), outputs.checked_source(path, settings), settings)
-    weights = {"sample_weight": numbers_in(inputs.source, settings.sample_weight)} if settings.sample_weight else {}
-    with _timing(seconds, "fit"):
+    model, seconds = new_model(settings), _Seconds()
+    with seconds.timing("read"):
+        source = outputs.checked_source(path, settings)
+        weights = {"sample_weight": numbers_in(source, settings.sample_weight)} if settings.sample_weight else {}
+        if settings.examples:
+            facts.known_rows(as_labels(column(source, settings.examples)), "examples")
+        inputs = _prepare(model, files.display_name(path), source, settings)
+    with seconds.timing("fit"):
         model.fit(inputs.data, **weights)
+        if settings.examples:
+            model.recut(examples=as_classes(column(source, settings.examples)))
+        if settings.layer is not None:
+            model.recut(layer=settings.layer)
     _deliver(model, inputs, settings, terminal, seconds)
 
 
 def recluster(settings: Settings, terminal: Terminal, path: Path, start: str) -> None:
     settings = dataclasses.replace(settings, method="slash")
-    model, seconds = new_model(settings), dict[str, float]()
-    with _timing(seconds, "read"):
+    model, seconds = new_model(settings), _Seconds()
+    with seconds.timing("read"):
         source = outputs.checked_source(path, settings)
         before = as_labels(column(source, start))
-        inputs = prepare(files.display_name(path), source, settings, start)
-    with _timing(seconds, "fit"):
+        inputs = _prepare(model, files.display_name(path), source, settings, start)
+    with seconds.timing("fit"):
         model.recluster(inputs.data, before)
-    _deliver(model, inputs, settings, terminal, seconds, before=before)
+    started_from = {"n_clusters": int(before.max()) + 1, "ari": facts.scores(before + 1, model.labels_)["ari"]}
+    _deliver(model, inputs, settings, terminal, seconds, more={"started_from": started_from})
 
 
 def demo(settings: Settings, terminal: Terminal) -> None:
@@ -48,17 +66,27 @@ def demo(settings: Settings, terminal: Terminal) -> None:
     note = "handwritten digits of 8 x 8 pixels (Alpaydin and Kaynak), clustered without their labels"
     source = files.Source(pl.DataFrame({"digit": digits.target}), digits.data, [note], image_shape=(8, 8))
     inputs = prepare("digits", source, dataclasses.replace(settings, truth="digit"))
-    model, seconds = new_model(settings), dict[str, float]()
-    with _timing(seconds, "fit"):
+    model, seconds = new_model(settings), _Seconds()
+    with seconds.timing("fit"):
         model.fit(inputs.data)
-    _deliver(model, inputs, settings, terminal, seconds, rows_wanted=settings.output is not None)
+    _deliver(model, inputs, settings, terminal, seconds, is_demo=True)
 
 
-@contextmanager
-def _timing(seconds: dict[str, float], step: str) -> Iterator[None]:
-    start = time.perf_counter()
-    yield
-    seconds[step] = round(time.perf_counter() - start, 3)
+def _prepare(model: Any, name: str, source: files.Source, settings: Settings, start: str | None = None) -> Inputs:
+    if settings.truth:
+        facts.known_rows(as_labels(column(source, settings.truth)))
+    with using_threads(settings.n_jobs):
+        inputs = prepare(name, source, settings, start)
+    if inputs.metric != "auto":
+        model.metric = inputs.metric
+    return inputs
+
+
+def _findings(model: Any, inputs: Inputs, labels: np.ndarray) -> report.Findings:
+    source = inputs.source
+    beside = None if source.matrix is None else source.frame if source.annotated is None else source.annotated
+    truth = None if inputs.truth is None else inputs.truth.name
+    return report.Findings(model, inputs.data, beside=beside, truth=truth, labels=labels)
 
 
 def _deliver(
@@ -66,53 +94,42 @@ def _deliver(
     inputs: Inputs,
     settings: Settings,
     terminal: Terminal,
-    seconds: dict[str, float],
+    seconds: _Seconds,
     *,
-    before: np.ndarray | None = None,
-    rows_wanted: bool = True,
+    more: facts.Facts | None = None,
+    is_demo: bool = False,
 ) -> None:
-    """Write everything that was asked for, and sum up."""
-    from slashclust import report
-
-    results = outputs.results_of(model, settings)
-    facts = (
-        summary.input_facts(inputs) | summary.model_facts(model) | summary.label_facts(results["cluster"], inputs.truth)
-    )
-    facts |= {
-        "method": settings.method or "auto",
-        "seconds": seconds,
-        "written": outputs.written(settings.output, settings.report, settings.save),
-    }
-    if isinstance(inputs.data, Table) and (terminal.json or not terminal.quiet):
-        facts["names"] = report.cluster_names(results["cluster"], inputs.data)
-    if settings.report:
-        with _timing(seconds, "report"):
-            beside = inputs.source.frame if inputs.source.matrix is not None else None
-            truth = None if inputs.truth is None else inputs.truth.name
-            report.write_report(
-                model,
-                inputs.data,
-                settings.report,
-                title=Path(inputs.name).name,
-                beside=beside,
-                truth=truth,
-                image_shape=inputs.source.image_shape,
-            )
+    """Write everything that was asked for, and sum up. What nobody would see is not worked out."""
+    results = outputs.result_columns(model, settings)
+    found = _findings(model, inputs, results["cluster"])
+    told = facts.of_input(inputs) | facts.of_model(model, settings) | facts.of_labels(results["cluster"], inputs.truth)
+    told |= {"seconds": seconds, "written": outputs.written(settings.output, settings.report, settings.save)}
+    has_names = settings.names or inputs.table is not None or inputs.source.genes or inputs.source.annotated is not None
+    with using_threads(settings.n_jobs):
+        announce("Describing clusters")
+        with seconds.timing("describe"):
+            names = found.names if has_names and (terminal.shows_summary or settings.save) else {}
+            if terminal.shows_summary:
+                given = dict(enumerate(getattr(model, "names_", []))) | names
+                told["names"] = [given.get(label, "") for label in range(len(told["sizes"]))] * any(given.values())
+                told |= facts.of_tree(model)
+                told["advice"] = [] if is_demo else facts.advice(told, inputs, settings)
+            if settings.names:
+                results = outputs.with_names(results, found.name_column())
+            if settings.xy:
+                announce("Making the map")
+                results |= {"cluster_x": found.xy[:, 0], "cluster_y": found.xy[:, 1]}
+            sheets = found.sheets() if outputs.is_workbook(settings) else ()
+        if settings.report:
+            with seconds.timing("report"):
+                title = Path(inputs.name).name
+                report.write_page(found, settings.report, title=title, image_shape=inputs.source.image_shape)
     if settings.save:
         announce(f"Writing {settings.save.name}")
+        keep_names(model, names)
         model.save(settings.save)
-    if rows_wanted:
-        with _timing(seconds, "write"):
-            outputs.write_rows(inputs.source, results, settings, terminal)
-    lines = [*summary.input_lines(facts), *summary.result_lines(facts)]
-    if before is not None:
-        facts["started_from"] = {
-            "n_clusters": int(before.max()) + 1,
-            "ari": summary.scores(before + 1, model.labels_)["ari"],
-        }
-        lines.append(
-            "Started from {n_clusters:,} clusters; ARI between then and now is {ari:.3f}".format(
-                **facts["started_from"]
-            )
-        )
-    terminal.finish(facts, lines, stdout_taken=rows_wanted and settings.output in (None, Path("-")))
+    if rows_wanted := settings.output is not None or not is_demo:
+        with seconds.timing("write"):
+            outputs.write_rows(inputs.source, results, settings, terminal, columns=columns_of(model), sheets=sheets)
+    told |= more or {}
+    terminal.finish(told, summary.fit_lines(told), stdout_taken=rows_wanted and not outputs.output_file(settings))

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,18 +12,28 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-import slashclust
-from slashclust.cli import outputs, summary
-from slashclust.cli.inputs import as_labels, column, numbers_in, prepare, table_as_array
-from slashclust.cli.models import load_model, new_model
-from slashclust.cli.settings import Settings, flags, settings_in
+from slashclust import report
+from slashclust.auto import drift
+from slashclust.auto.model import AutoModel
+from slashclust.cli import facts, outputs, summary
+from slashclust.cli.inputs import as_classes, as_labels, column, numbers_in, prepare, table_as_array
+from slashclust.cli.models import (
+    check_predict_options,
+    keep_names,
+    load_model,
+    name_list,
+    new_model,
+    respell,
+    take_coordinates,
+)
+from slashclust.cli.settings import Location, Settings, flag_of
 from slashclust.cli.terminal import Terminal, printable
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce, listening
 from slashclust.distributed import output, stores
 from slashclust.distributed.cluster import connected
-from slashclust.inputs import InputSchema
 from slashclust.tables import files
+from slashclust.tables.notes import collecting
 
 _SCORED_ROWS = 2_000_000
 
@@ -33,69 +44,94 @@ class _Input(NamedTuple):
     sample: files.Source  # some of a table's rows; of an array, no columns
 
 
-def cluster(settings: Settings, terminal: Terminal, path: Path) -> None:
+def cluster(settings: Settings, terminal: Terminal, path: Location) -> None:
     if settings.method not in (None, "auto"):
         raise InputError(f"--method {settings.method} cannot run on Dask; only --method auto can")
     model = new_model(settings)
     with _running(settings, terminal, path) as folder:
         X, pieces, sample = _open(path, settings)
-        inputs = prepare(files.display_name(path), sample, settings)
-        table = inputs.data if X is None else None
-        if table is not None:
+        inputs = prepare(str(path), sample, settings)
+        if table := inputs.table:
             X = _coordinates(pieces, table.model.transform, table.matrix)
+            model.metric = table.model.metric if model.metric == "auto" else model.metric
         weights = None
         if settings.sample_weight:
             read = partial(_weights, settings.sample_weight)
             weights = stores.from_pieces(pieces, read, read(sample.frame))
         start = time.perf_counter()
         model.fit(X, sample_weight=weights)
-        seconds = {"fit": round(time.perf_counter() - start, 3)}
-        if table is not None:
-            model._expect(InputSchema(model.metric_, X.shape[1], table.model))
-        facts = summary.input_facts(inputs) | summary.model_facts(model)
-        facts |= {"method": "auto", "seconds": seconds}
-        facts["columns"] = [seen | {"missing": None} for seen in facts["columns"]]  # only a sample was counted
-        facts |= _write(folder, pieces, outputs.results_of(model, settings), sample, settings)
+        if settings.examples:
+            classes = partial(_classes, settings.examples)
+            model.recut(examples=stores.from_pieces(pieces, classes, classes(sample.frame)))
+        if settings.layer is not None:
+            model.recut(layer=settings.layer)
+        told = facts.of_input(inputs) | facts.of_model(model, settings)
+        told["seconds"] = {"fit": round(time.perf_counter() - start, 3)}
+        told["columns"] = [seen | {"missing": None} for seen in told["columns"]]  # only a sample was counted
+        if table:
+            found = report.Findings(model.assign(table.matrix).complete_labels, table)
+            keep_names(model, {label: model.names_[label] or name for label, name in found.names.items()})
+            model._expect(replace(model.schema_, columns=table.model))
+            if len(sample) < X.shape[0]:
+                told["notes"] = [f"columns were modelled and clusters named on {len(sample):,} rows", *told["notes"]]
+        told = _write(folder, pieces, outputs.result_columns(model, settings), model, sample, settings, told)
+        if terminal.shows_summary:
+            told |= facts.of_tree(model) | {"names": model.names_ * any(model.names_)}
+            told["advice"] = facts.advice(told, inputs, settings)
         if settings.save:
             announce(f"Writing {settings.save.name}")
             model.save(settings.save)
-    terminal.finish(facts, [*summary.input_lines(facts), *summary.result_lines(facts)])
+    terminal.finish(told, summary.fit_lines(told))
 
 
-def predict(settings: Settings, terminal: Terminal, model: Path, path: Path) -> None:
-    fitted = load_model(model, settings)
-    if not isinstance(fitted, slashclust.AutoCluster):
+def predict(settings: Settings, terminal: Terminal, model: Path, path: Location, threshold: float | None) -> None:
+    fitted = load_model(model)
+    if not isinstance(fitted, AutoModel):
         raise InputError(f"{model}: a {type(fitted).__name__} model cannot run on Dask; only --method auto can")
+    check_predict_options(fitted, model, settings, threshold)
+    respell(fitted, settings)
     with _running(settings, terminal, path) as folder:
         X, pieces, sample = _open(path, settings)
-        if X is None:
-            truth = column(sample, settings.truth).clear() if settings.truth else None
-            convert = fitted.columns_.transform if fitted.columns_ else partial(_as_array, fitted.n_features_in_, truth)
-            X = _coordinates(pieces, convert, convert(sample.frame))
-            if fitted.columns_:
-                fitted._expect(InputSchema(fitted.metric_, X.shape[1]))
+        told: facts.Facts = {"input": str(path), "notes": []}
         try:
-            labels = fitted.predict(X)
+            if X is None:
+                truth = column(sample, settings.truth).clear() if settings.truth else None
+                columns = fitted.columns_
+                convert = columns.transform if columns else partial(_as_array, fitted.n_features_in_, truth)
+                with collecting() as notes:
+                    X = _coordinates(pieces, convert, convert(sample.frame))
+                among = f"in a sample of {len(sample):,} rows, " * (len(sample) < X.shape[0])
+                told["notes"] = [among + note for note in notes]
+                take_coordinates(fitted)
+            prediction = fitted.assign(X, threshold=threshold)
         except ValueError as error:
-            raise InputError(f"{files.display_name(path)}: {error}") from None
-        facts = _write(folder, pieces, {"cluster": labels}, sample, settings)
-    terminal.finish(facts, [*(f"note: {note}" for note in facts["notes"]), *summary.result_lines(facts)])
+            raise InputError(f"{path}: {error}") from None
+        results = outputs.result_columns(prediction, settings, ending="")
+        told = _write(folder, pieces, results, fitted, sample, settings, told)
+        if terminal.shows_summary:
+            announce("Comparing with the fit")
+            step = -(-told["rows"] // _SCORED_ROWS)
+            changes, _ = drift.changes(fitted.result_, X[::step], prediction.labels[::step].compute())
+            told["changes"] = changes.with_columns(pl.col("rows_now", "examples") * step).to_dicts()
+            told["notes"] += [f"changes are estimated from one row in {step:,}"] * (step > 1)
+    terminal.finish(told, summary.prediction_lines(told))
 
 
 @contextmanager
-def _running(settings: Settings, terminal: Terminal, path: Path) -> Iterator[Path]:
+def _running(settings: Settings, terminal: Terminal, path: Location) -> Iterator[stores.Location]:
     """Check the settings, connect, and show progress. Yields the folder to write in."""
-    for spec in settings_in("report", "input"):
-        if spec.name != "array" and getattr(settings, spec.name) is not None:
-            raise InputError(f"{flags(spec)[0]} does not apply on Dask")
-    path.stat()
+    if refused := [name for name in settings.wanted("report", "xy", "input") if name != "array"]:
+        raise InputError(f"{flag_of(refused[0])} does not apply on Dask")
+    if not stores.locate(path).exists():
+        raise InputError(f"{path}: No such file or directory")
     if settings.output is None or str(settings.output) == "-":
         raise InputError("on Dask the output is a folder of Parquet files: name one with -o")
     output.check_folder(settings.output, path)
     if settings.save:
-        files.check_destination(settings.save, path)
-        if any(settings.save.resolve().is_relative_to(place.resolve()) for place in (settings.output, path)):
+        local = [place for place in (settings.output, path) if isinstance(place, Path)]
+        if any(settings.save.resolve().is_relative_to(place.resolve()) for place in local):
             raise InputError(f"{settings.save}: the model must lie outside the input and the output")
+        files.check_destination(settings.save, path if isinstance(path, Path) else Path("-"))
     terminal.end_progress()  # Dask draws a bar for each stage
 
     def show(stage: str) -> None:
@@ -111,9 +147,9 @@ def _running(settings: Settings, terminal: Terminal, path: Path) -> Iterator[Pat
         yield folder
 
 
-def _open(path: Path, settings: Settings) -> _Input:
+def _open(path: Location, settings: Settings) -> _Input:
     """The input, with None for the coordinates of a table."""
-    announce(f"Reading {path.resolve().name}")
+    announce(f"Reading {stores.locate(path).name}")
     if opened := stores.open_array(path, settings.array):
         return _Input(*opened, files.Source(pl.DataFrame(), np.zeros((1, opened[0].shape[1]))))
     pieces = stores.parquet_pieces(path)
@@ -130,24 +166,41 @@ def _weights(name: str, frame: pl.DataFrame) -> np.ndarray:
     return numbers_in(files.Source(frame), name)
 
 
+def _classes(name: str, frame: pl.DataFrame) -> np.ndarray:
+    return as_classes(column(files.Source(frame), name)).to_numpy()
+
+
 def _as_array(width: int, truth: pl.Series | None, frame: pl.DataFrame) -> Any:
     return table_as_array(files.Source(frame), width, truth)
 
 
+def _names_of(names: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return names[labels + 1]
+
+
 def _write(
-    folder: Path, pieces: list[stores.Piece], results: dict[str, Any], sample: files.Source, settings: Settings
-) -> dict[str, Any]:
-    """Write the output, and return the facts about its labels."""
+    folder: stores.Location,
+    pieces: list[stores.Piece],
+    results: dict[str, Any],
+    model: AutoModel,
+    sample: files.Source,
+    settings: Settings,
+    told: facts.Facts,
+) -> facts.Facts:
+    """Write the output, and add the facts about its labels to those `told`."""
     announce("Writing the rows")
+    if settings.names:
+        names = np.array(["outlier", *name_list(model)])
+        results = outputs.with_names(results, results["cluster"].map_blocks(partial(_names_of, names), meta=names[:0]))
     rows = sum(piece.rows for piece in pieces)
     truth, step = column(sample, settings.truth).name if settings.truth else None, -(-rows // _SCORED_ROWS)
     counts, labels, classes = zip(*output.write_pieces(folder, pieces, results, truth, step), strict=True)
     sizes = np.zeros(max(map(len, counts)), int)
     for part in counts:
         sizes[: len(part)] += part
-    facts = summary.size_facts(sizes) | {"written": [str(path) for path in (settings.output, settings.save) if path]}
-    facts["notes"] = [f"scores are for one row in {step:,}"] if truth and step > 1 else []
+    told = told | facts.of_sizes(sizes) | {"written": outputs.written(settings.output, settings.save)}
     if truth:
         known = as_labels(pl.concat((part.to_frame() for part in classes), how="vertical_relaxed").to_series())
-        facts |= {"truth": truth, "scores": summary.scores(known, np.concatenate(labels))}
-    return facts
+        told |= {"truth": truth, "scores": facts.scores(known, np.concatenate(labels))}
+        told["notes"] = told["notes"] + [f"scores are for one row in {step:,}"] * (step > 1)
+    return told

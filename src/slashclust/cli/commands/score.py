@@ -5,12 +5,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from slashclust.cli import summary
+from slashclust.cli import facts, summary
 from slashclust.cli.inputs import as_labels, column, read_source
 from slashclust.cli.settings import Settings
 from slashclust.cli.terminal import Terminal
 from slashclust.core.errors import InputError
 from slashclust.tables import files
+from slashclust.tables.notes import counted
 
 
 def score(settings: Settings, terminal: Terminal, path: Path, truth_path: Path | None, labels: str) -> None:
@@ -21,13 +22,13 @@ def score(settings: Settings, terminal: Terminal, path: Path, truth_path: Path |
     truth = _label_column(known, settings.truth) if settings.truth or truth_path else None
     if truth is None:
         raise InputError("name the column of known classes with --truth")
-    facts = summary.label_facts(as_labels(_label_column(source, labels)), truth)
-    del facts["sizes"]
+    told = facts.of_labels(as_labels(_label_column(source, labels)), truth)
+    del told["sizes"]
     counts = ", ".join(
-        summary.counted(facts[key], thing)
+        counted(told[key], thing)
         for key, thing in (("rows", "row"), ("n_clusters", "cluster"), ("outliers", "outlier"))
     )
-    terminal.finish(facts, [counts, summary.score_line(facts)], is_answer=True)
+    terminal.finish(told, [counts, summary.score_line(told)], is_answer=True)
 
 
 def _label_column(source: files.Source, name: str | None) -> pl.Series:
