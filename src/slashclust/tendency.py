@@ -43,8 +43,10 @@ class Tendency:
     cliquishness : float
         How many times more triangles of mutual neighbours there are than in the reference.
     cell_class : str
-        The class from the paper's one-bit test: "unclustered", or "singly", "majority", "weakly", "moderately" or
-        "highly clustered".
+        The class from the paper's one-bit test: "unclustered" if 95% of the rows are outside large cells; else
+        "singly clustered" if there is one large cell; "majority clustered" if the largest holds over two thirds of the
+        rows in large cells; or "weakly", "moderately" or "highly clustered" if over two thirds, over one third or fewer
+        of the rows are outside.
     large_cells : int
         The one-bit cells that hold at least `outlier_size` rows. It is no estimate of the number of clusters.
     outlier_share : float
@@ -81,7 +83,7 @@ def assess(
     Parameters
     ----------
     X : array-like, sparse matrix or table of shape (n_rows, n_columns)
-    metric : {"auto", "euclidean", "cosine", "correlation"}, default="auto"
+    metric : {"auto", "euclidean", "cosine", "correlation", "haversine"}, default="auto"
         "auto" is cosine for sparse data and Euclidean otherwise.
     outlier_size : int, default=5
         The fewest rows in a large one-bit cell.

@@ -9,6 +9,7 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 import slashclust as sc
+from slashclust.auto.projection import Projection
 from slashclust.neighbors.dense.cells import fit_cells
 from slashclust.storage import FORMAT_VERSION, SavedModel
 from slashclust.storage.trees import choices, record_class, stored_fields
@@ -26,8 +28,9 @@ NEW = 15  # rows of each set that are not fitted
 # Each name is a method, a kind of data and perhaps a variation.
 NAMES = (
     *(f"auto-{kind}" for kind in ("floats", "bytes", "sparse", "sets", "precomputed", "table", "text")),
+    *("auto-places", "auto-counts", "auto-floats-edited", "auto-floats-taught", "auto-floats-whitened"),
     *("auto-floats-streamed", "auto-sparse-streamed", "auto-sets-streamed"),
-    *("slash-floats", "slash-floats-streamed", "slash-sparse", "slash-table"),
+    *("slash-floats", "slash-floats-streamed", "slash-sparse", "slash-table", "slash-places"),
     *("snn-bytes", "snn-shifted", "snn-sets", "snn-precomputed", "snn-table", "snn-many-coarse"),
     "jarvis-floats",
 )
@@ -44,6 +47,10 @@ def data(kind):
     topical[3], topical[7], topical[-1] = topical[0], False, False
     if kind in ("floats", "many"):
         return floats
+    if kind == "places":
+        return np.array([[-17.0, 179.99], [51.5, -0.1], [48.9, 2.4]])[y] + rng.normal(0, 0.02, (count, 2))
+    if kind == "counts":
+        return rng.poisson(np.where(np.arange(60) % 3 == y[:, None], 8, 0.5)).astype(np.float32)
     if kind == "bytes":
         return (100 * topical + rng.integers(0, 9, topical.shape) * (np.arange(24) > 0)).astype(np.uint8)
     if kind == "sets":
@@ -68,6 +75,8 @@ def _table(y, text, rng):
             "town": np.array(["Ely", "Rye", "Wem"])[y],
             "tags": [f"t{group}|t{3 + rng.integers(3)}" for group in y],
             "place": [f"[{9.5 * group + rng.random():.2f}, {rng.random():.2f}]" for group in y],
+            "latitude": 10.0 * y + rng.random(len(y)),
+            "longitude": 20.0 * y + rng.random(len(y)),
             "note": text,
         }
     )
@@ -78,14 +87,24 @@ def fit(name):
     method, kind, *variation = name.split("-")
     X = data(kind)
     model = {"auto": sc.AutoCluster, "slash": sc.SLASH, "snn": sc.SNN, "jarvis": sc.JarvisPatrick}[method]()
-    model.set_params(metric={"precomputed": "precomputed", "shifted": "euclidean"}.get(kind, "auto"))
+    model.set_params(
+        metric={"precomputed": "precomputed", "shifted": "euclidean", "places": "haversine"}.get(kind, "auto")
+    )
     with warnings.catch_warnings(action="ignore", category=sc.slash.NoGapWarning):
         if variation == ["streamed"]:
             model.set_params(random_state=np.random.RandomState(1))
             return model.partial_fit(X[:50]).partial_fit(X[50:-NEW]), X
         if variation == ["coarse"]:
             return _with_coarser_cells(model.set_params(n_neighbors=8).fit(X[:-NEW])), X[-3 * NEW :]
-        return model.fit(X[:-NEW]), X
+        if variation == ["whitened"]:  # so few rows would not call for it
+            with patch("slashclust.auto.pipeline.fit_projection", return_value=Projection(np.ones(4), np.tri(4))):
+                return model.fit(X[:-NEW]), X
+        model.fit(sc.Counts(X[:-NEW]) if kind == "counts" else X[:-NEW])
+    if variation == ["edited"]:
+        model.merge([0, 1]).split(2).rename({0: "Größere"})
+    if variation == ["taught"]:
+        model.recut(examples={0: "first", 6: "first", 1: "second"})
+    return model, X
 
 
 def _with_coarser_cells(model):

@@ -82,6 +82,22 @@ class SNN(SharedNeighborClusterer):
         The values used. Those left out are chosen from the data. With fewer rows than `n_neighbors`, given ones are
         scaled down with it. `min_samples_` is None unless the density is "strong_links".
 
+    Notes
+    -----
+    A setting that is left out is chosen so:
+
+    - `n_neighbors`: fewer under 400 rows. Up to 100 rows, the lists end at a clear gap in distance, if most have one.
+      With more, they are shortened, to 8 at least, if they would span gaps that short lists respect, as in a spiral.
+    - `eps`: half of k at k = 40, and a smaller part of shorter lists. It is lower if under 40% of the links would be
+      strong, or if too few rows would reach a given `min_samples`.
+    - The core threshold: the density that 72% of the rows reach; for counts of links, from 0.15 k to 0.8 k.
+    - `noise_threshold`: a quarter of the median density, unless the density is "strong_links".
+
+    With neither `eps` nor a core threshold, stricter pairs are tried too. In three or more intrinsic dimensions, one is
+    taken if it parts large clusters while cutting few neighbours apart; in about two, if its new borders lie in density
+    valleys. Along a line, which one chance gap would cut, `eps` is 0.35 k. With nothing set and over 100 distinct rows,
+    the usual number of copies of a row counts as one, so that repeating every row changes no label.
+
     References
     ----------
     L. Ertöz, M. Steinbach and V. Kumar, "Finding Clusters of Different Sizes, Shapes, and Densities in Noisy, High

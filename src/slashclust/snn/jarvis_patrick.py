@@ -24,7 +24,8 @@ class JarvisPatrick(SharedNeighborClusterer):
         The length k of each row's list, not counting itself. By default 20, fewer for a small input, and more if
         `min_shared` needs it.
     min_shared : float, optional
-        The least strength of a link, like `kt` in R's ``jpclust``. Chosen from the data if left out.
+        The least strength of a link, like `kt` in R's ``jpclust``. By default 0.6 k, or lower if under 40% of
+        the links would be strong. In the plane and along a line it is chosen as `SNN` chooses `eps`.
     weighted : bool, default=False
         If False, strength is one more than the number of shared neighbours. If True, it is the sum of
         (k + 1 - m)(k + 1 - n) over them, m and n being a neighbour's ranks in the two lists.
