@@ -8,13 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from slashclust.tables.cells import CODE, Cells
-from slashclust.tables.cells import FEW_LEVELS as FEW_LEVELS
 from slashclust.tables.dtypes import is_list
 from slashclust.tables.levels import given_levels
 from slashclust.tables.parsers import MOSTLY, items, share, tag_separator, words
 from slashclust.tables.spelling import Spellings
 from slashclust.tables.values import Column, are_compact_dates
+from slashclust.tables.views import CODE, ColumnView
+from slashclust.tables.views import FEW_LEVELS as FEW_LEVELS
 
 FAMILY_SIZE = 8  # this many numbered columns are the parts of one thing, such as an image
 
@@ -73,7 +73,7 @@ def _is_named_id(name: str) -> bool:
     return bool({name_words[0], name_words[-1]} & _ID_WORDS or _ROW_NAMES.fullmatch(name.casefold()))
 
 
-def guess(cells: Cells, spellings: Spellings) -> Column:
+def guess(cells: ColumnView, spellings: Spellings) -> Column:
     """The kind of a column. It follows from the values, so that every format of a table gives the same."""
     name = cells.name
     if cells.unmodelled:
@@ -96,7 +96,7 @@ def guess(cells: Cells, spellings: Spellings) -> Column:
     return Column(name, "number") if typed is not None and typed.dtype == pl.Boolean else _guess_text(cells)
 
 
-def _numbers(cells: Cells, spellings: Spellings) -> pl.Series | None:
+def _numbers(cells: ColumnView, spellings: Spellings) -> pl.Series | None:
     """The column's numbers, unless it has none or they are codes such as 007."""
     if cells.typed is not None:
         is_whole = cells.dtype.is_integer() or getattr(cells.dtype, "scale", None) == 0
@@ -114,7 +114,7 @@ def _largest(numbers: pl.Series) -> float:
     return float(numbers.max() or 0)  # type: ignore[arg-type]
 
 
-def _guess_numbers(cells: Cells, values: pl.Series) -> Column:
+def _guess_numbers(cells: ColumnView, values: pl.Series) -> Column:
     name, name_words = cells.name, _name_words(cells.name)
     known = values.cast(pl.Float64).to_numpy()
     known = known[~np.isnan(known)]
@@ -141,7 +141,7 @@ def _guess_numbers(cells: Cells, values: pl.Series) -> Column:
     return Column(name, "category" if name_words[-1] in ("code", "zip", "zipcode", "postcode") else "number")
 
 
-def _guess_text(cells: Cells) -> Column:
+def _guess_text(cells: ColumnView) -> Column:
     name, distinct, probe, filled = cells.name, cells.distinct, cells.probe, cells.words.count()
     if not filled:
         return Column(name, "number")  # as an empty typed column is
@@ -164,7 +164,7 @@ def _guess_text(cells: Cells) -> Column:
     return Column(name, "category" if repeats or len(distinct) < min(FEW_LEVELS, filled) else "id")
 
 
-def _is_prose(cells: Cells, separator: str | None) -> bool:
+def _is_prose(cells: ColumnView, separator: str | None) -> bool:
     """Whether what looks like tags could be phrases with commas between."""
     is_spaced = separator == "," and share(cells.probe.str.contains(r"^[^\[].*, ")) >= 0.3
     return is_spaced and _word_count(cells.probe) >= 4
@@ -176,7 +176,7 @@ def _word_count(probe: pl.Series) -> float:
     return float((spaced + probe.str.count_matches(r"[\p{Han}\p{Hiragana}\p{Thai}]") / 2).to_numpy().mean())
 
 
-def could_be_text(cells: Cells, column: Column) -> bool:
+def could_be_text(cells: ColumnView, column: Column) -> bool:
     """Whether a column is names, addresses or titles, which are text when the table has nothing else."""
     if not cells.is_text or column.kind not in ("id", "category", "tags") or _is_named_id(cells.name):
         return False

@@ -9,12 +9,12 @@ import polars as pl
 from slashclust.core.errors import InputError
 from slashclust.core.stored import Expect, stored
 from slashclust.core.validate import Matrix
-from slashclust.tables.cells import TableCells
 from slashclust.tables.coordinates.model import Coordinates
 from slashclust.tables.frames import as_polars, find_columns, name_key
 from slashclust.tables.notes import about_one_table, listed, note
 from slashclust.tables.spelling import Spellings
 from slashclust.tables.values import Column, read_values
+from slashclust.tables.views import TableView
 
 
 @stored("column model")
@@ -56,7 +56,7 @@ class ColumnModel:
         if len(ours) < len(names):
             absent = listed(sorted(set(names) - set(ours.values())))
             raise InputError(f"the table has one column for several of the model's, such as {absent}")
-        table = TableCells(pl.DataFrame([s.alias(ours.get(s.name, s.name)) for s in frame]), self.missing)
+        table = TableView(pl.DataFrame([s.alias(ours.get(s.name, s.name)) for s in frame]), self.missing)
         with about_one_table():
             known = {name_key(column.name) for column in self.columns}
             if new := [name for name in frame.columns if name not in ours and name_key(name) not in known]:

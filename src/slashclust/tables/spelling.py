@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from slashclust.tables.cells import Cells, TableCells
 from slashclust.tables.notes import listed, note
 from slashclust.tables.numerals import Marks
 from slashclust.tables.parsers import tag_separator
 from slashclust.tables.values import DATE_KINDS, Column
+from slashclust.tables.views import ColumnView, TableView
 
 _MARK_NAMES = {".": "point", ",": "comma"}
 
@@ -17,12 +17,12 @@ _MARK_NAMES = {".": "point", ",": "comma"}
 class Spellings:
     """What settles a spelling that is still open: the column's cells, the user, the other columns, then the file."""
 
-    table: TableCells
+    table: TableView
     decimal: str | None = None
     date_order: str | None = None
     likely_decimal: str | None = None  # what the file's separator suggests
 
-    def mark(self, cells: Cells) -> str | None:
+    def mark(self, cells: ColumnView) -> str | None:
         """The decimal mark of a column of numbers. None if nothing tells, or if no cell has a mark."""
         if not cells.is_text or cells.typed is not None:
             return self.decimal
@@ -62,7 +62,7 @@ class Spellings:
             return replace(column, spelling=tag_separator(cells.probe) or next(present, None))
         return column
 
-    def _order(self, cells: Cells) -> str | None:
+    def _order(self, cells: ColumnView) -> str | None:
         return cells.dates.order or (self.table.order if cells.dates.doubtful.any() else None)
 
     def for_later_table(self, columns: Sequence[Column]) -> list[Column]:
@@ -90,7 +90,7 @@ class Spellings:
         return not needed and against > slips
 
 
-def _note_guess(cells: Cells, mark: str) -> None:
+def _note_guess(cells: ColumnView, mark: str) -> None:
     """Say so if only the file's separator settles a cell, unless that reads 1.234 as a program would."""
     guessed = cells.numerals.doubtful & (mark == "," or cells.words.str.contains(",", literal=True).fill_null(False))
     if guessed.any():

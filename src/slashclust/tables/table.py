@@ -12,7 +12,6 @@ import polars as pl
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
-from slashclust.tables.cells import Cells, TableCells
 from slashclust.tables.coordinates.model import fit_coordinates
 from slashclust.tables.frames import as_polars, find_columns
 from slashclust.tables.kinds import could_be_text, families, guess
@@ -22,6 +21,7 @@ from slashclust.tables.notes import about_one_table
 from slashclust.tables.parsers import words
 from slashclust.tables.spelling import Spellings
 from slashclust.tables.values import KINDS, VERBATIM, Column, read_values
+from slashclust.tables.views import ColumnView, TableView
 
 EMBEDDING_LENGTH = 16  # a vector this long describes the whole row
 _FEW_ROWS = 0.05
@@ -103,7 +103,7 @@ class Table:
         excluded |= dict.fromkeys(set(names) - set(use) if use else (), "not chosen")
         excluded |= dict.fromkeys([*ignore, *(name for name in weights if not weights[name])], "as asked")
 
-        spellings = Spellings(TableCells(self.frame, gaps), decimal, date_order, _likely_decimal)
+        spellings = Spellings(TableView(self.frame, gaps), decimal, date_order, _likely_decimal)
         with about_one_table() as self.notes:
             columns = _settle_kinds([name for name in names if name not in excluded], spellings, kinds, orders, asked)
             columns = [replace(c, spelling=VERBATIM) if embed and c.kind == "text" else c for c in columns]
@@ -185,12 +185,12 @@ def _settle_kinds(
     return columns
 
 
-def _is_flat(cells: Cells) -> bool:
+def _is_flat(cells: ColumnView) -> bool:
     """Whether every row has the same cell."""
     return not cells.dtype.is_nested() and all(part.n_unique() == 1 for part in (cells.series.head(100), cells.series))
 
 
-def _as_told(cells: Cells, kind: str) -> Column:
+def _as_told(cells: ColumnView, kind: str) -> Column:
     if kind == "ordered":
         raise InputError(f'give the levels of the ordered column with --order "{cells.name}=low,middle,high"')
     if kind == "tags" and cells.is_text and not cells.distinct.str.contains(r"[|;,\[]").any():

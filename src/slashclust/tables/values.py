@@ -9,12 +9,12 @@ import polars as pl
 from slashclust.core.errors import InputError
 from slashclust.core.stored import Expect, stored
 from slashclust.tables import parsers
-from slashclust.tables.cells import Cells
 from slashclust.tables.dates import DAY, SERIAL_OF_1970
 from slashclust.tables.dtypes import is_list
 from slashclust.tables.levels import as_levels, find_levels
 from slashclust.tables.notes import listed, note
 from slashclust.tables.parsers import cell_error
+from slashclust.tables.views import ColumnView
 
 KINDS = ("number", "category", "ordered", "date", "day-of-year", "tags", "text", "vector", "id")
 SCALAR_KINDS = ("number", "ordered", "date", "day-of-year")
@@ -48,7 +48,7 @@ class Column:
         expect.that(len(set(self.levels)) == len(self.levels), "levels", "has a repeat")
 
 
-def read_values(cells: Cells, column: Column, *, fitting: bool) -> tuple[Column, pl.Series]:
+def read_values(cells: ColumnView, column: Column, *, fitting: bool) -> tuple[Column, pl.Series]:
     """Cells as values: numbers for a scalar kind, words for a category or text, lists for tags, arrays for vectors.
 
     When `fitting`, the column comes back with what its cells proved, such as its levels. Otherwise it is unchanged,
@@ -71,7 +71,7 @@ def read_values(cells: Cells, column: Column, *, fitting: bool) -> tuple[Column,
     return column, cells.series.cast(pl.String) if column.spelling == VERBATIM else cells.words
 
 
-def _numbers(cells: Cells, column: Column, fitting: bool) -> tuple[Column, pl.Series]:
+def _numbers(cells: ColumnView, column: Column, fitting: bool) -> tuple[Column, pl.Series]:
     values = cells.typed
     if values is None and column.unit == FLAG and not cells.plain and cells.distinct.is_in(list(_FLAGS)).all():
         values = cells.words.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
@@ -89,7 +89,7 @@ def _numbers(cells: Cells, column: Column, fitting: bool) -> tuple[Column, pl.Se
     return replace(column, unit=column.unit or ""), values
 
 
-def _typed_numbers(cells: Cells, column: Column, fitting: bool) -> tuple[Column, pl.Series]:
+def _typed_numbers(cells: ColumnView, column: Column, fitting: bool) -> tuple[Column, pl.Series]:
     """From text."""
     if cells.plain and cells.plain[0] in (column.spelling or ".", None):
         return column, cells.plain[1]
@@ -107,14 +107,14 @@ def _typed_numbers(cells: Cells, column: Column, fitting: bool) -> tuple[Column,
     return replace(column, unit=unit, currency=numerals.currency) if fitting else column, values
 
 
-def _unit_is_gone(cells: Cells, column: Column, values: pl.Series) -> None:
+def _unit_is_gone(cells: ColumnView, column: Column, values: pl.Series) -> None:
     if values.count() and column.unit in _SCALING_UNITS:
         raise cell_error(cells.series, values.is_not_null(), f"lacks the {column.unit!r} that the fit's cells had")
     if values.count():
         note(f"column {cells.name!r} has no unit, and is taken to be in {column.unit} as at the fit")
 
 
-def _finite(cells: Cells, values: pl.Series) -> pl.Series:
+def _finite(cells: ColumnView, values: pl.Series) -> pl.Series:
     """With null for NaN and for numbers that mark a gap."""
     if cells.missing:
         codes = pl.Series(cells.missing).cast(pl.Float64, strict=False).drop_nulls().to_list()
@@ -126,7 +126,7 @@ def _finite(cells: Cells, values: pl.Series) -> pl.Series:
     return values
 
 
-def _dates(cells: Cells, column: Column, fitting: bool) -> tuple[Column, pl.Series]:
+def _dates(cells: ColumnView, column: Column, fitting: bool) -> tuple[Column, pl.Series]:
     series, by_calendar = cells.series, column.kind == "day-of-year"
     if series.dtype == pl.Time:
         values = series.cast(pl.Int64) // 10**6 / DAY
@@ -150,7 +150,7 @@ def _dates(cells: Cells, column: Column, fitting: bool) -> tuple[Column, pl.Seri
     return replace(column, unit=column.unit or ""), values
 
 
-def _serials(cells: Cells, column: Column, fitting: bool) -> pl.Series | None:
+def _serials(cells: ColumnView, column: Column, fitting: bool) -> pl.Series | None:
     """A spreadsheet's counts of days, if the cells are numbers other than dates such as 20240131."""
     numbers = cells.numbers(cells.mark) if cells.holds == "numbers" else cells.typed
     if numbers is None or not numbers.dtype.is_numeric() or (cells.is_text and numbers.count() < cells.words.count()):
@@ -164,13 +164,13 @@ def _serials(cells: Cells, column: Column, fitting: bool) -> pl.Series | None:
     return numbers
 
 
-def are_compact_dates(cells: Cells, numbers: pl.Series) -> bool:
+def are_compact_dates(cells: ColumnView, numbers: pl.Series) -> bool:
     """Whether a column's numbers are all dates such as 20240131."""
     return numbers.is_between(1e7, 1e8).all() and cells.dates.calendar_days(None).count() == numbers.count()
 
 
 def _account_for_unread(
-    cells: Cells, column: Column, values: pl.Series, fitting: bool, what: str, advice: str = ""
+    cells: ColumnView, column: Column, values: pl.Series, fitting: bool, what: str, advice: str = ""
 ) -> Column:
     """A word such as "unknown" is a gap, but a cell with digits was meant as a value."""
     unread = values.is_null() & cells.words.is_not_null()
@@ -189,7 +189,7 @@ def _account_for_unread(
     return replace(column, gaps=tuple(found))
 
 
-def _levels(cells: Cells, column: Column, fitting: bool) -> pl.Series:
+def _levels(cells: ColumnView, column: Column, fitting: bool) -> pl.Series:
     found = as_levels(cells.cased, column.levels)
     if column.kind == "category" and (fitting or set(found.unique().to_list()) <= {None, *column.levels}):
         return found
@@ -203,7 +203,7 @@ def _levels(cells: Cells, column: Column, fitting: bool) -> pl.Series:
     return ranks if column.kind == "ordered" else found
 
 
-def _vectors(cells: Cells) -> pl.Series:
+def _vectors(cells: ColumnView) -> pl.Series:
     lists = cells.typed if cells.typed is not None else parsers.number_lists(cells.words)
     place = f"column {cells.name!r}"
     if lists.has_nulls():
@@ -229,7 +229,7 @@ def _vectors(cells: Cells) -> pl.Series:
 
 def numbers_of(series: pl.Series, likely_decimal: str | None = None) -> np.ndarray:
     """One column that must have a number in every row, such as the rows' weights."""
-    cells = Cells(series)
+    cells = ColumnView(series)
     mark = (cells.mark if cells.is_text else None) or likely_decimal
     values = read_values(cells, Column(series.name, "number", spelling=mark), fitting=True)[1]
     if values.has_nulls():

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import polars as pl
 
-from slashclust.tables.cells import Cells, TableCells
 from slashclust.tables.files.source import Source
 from slashclust.tables.frames import name_key
 from slashclust.tables.kinds import guess
 from slashclust.tables.notes import collecting
 from slashclust.tables.spelling import Spellings
 from slashclust.tables.values import Column
+from slashclust.tables.views import ColumnView, TableView
 
 # A leading zero or plus, more digits than a float has, or a code such as 2E3.
 _WOULD_LOSE = r"^-?0\d|^\+|^-?\d{16}|\d{18}|^\d+[eE]\d+$"
@@ -22,7 +22,7 @@ _BARE = r"^[-+(\u2212]?[\d.,'\u2019\s]+([eE][-+]?\d{1,3})?[-)]?$"  # with no uni
 def numbers_in_text(source: Source, columns: Sequence[Column]) -> dict[str, pl.Series]:
     """For each untyped column, the numbers that its cells were read as, and null where a cell must stay text."""
     names = [series.name for series in source.frame if series.name in source.untyped and series.dtype == pl.String]
-    spellings = Spellings(TableCells(source.frame), likely_decimal=source.decimal)
+    spellings = Spellings(TableView(source.frame), likely_decimal=source.decimal)
     read = _as_read(source.frame.columns, columns, spellings)
     found = {}
     for name in names:
@@ -50,7 +50,7 @@ def _as_read(names: list[str], columns: Sequence[Column], spellings: Spellings) 
         return {column.name: column for column in spellings.for_later_table(present)}
 
 
-def _numbers(cells: Cells, fitted_mark: str | None, kind: str, spellings: Spellings) -> pl.Series:
+def _numbers(cells: ColumnView, fitted_mark: str | None, kind: str, spellings: Spellings) -> pl.Series:
     text, mark = cells.series, fitted_mark or spellings.mark(cells)
     values = cells.numbers(mark, "")
     if kind != "number":  # the signs and spaces of a phone number are part of it

@@ -17,7 +17,7 @@ CODE = r"^0\d+$|^\d{17,}$"  # digits that no one would measure with
 _PROBE = 2000  # distinct cells that decide whether a column is worth reading in full as numbers or dates
 
 
-class Cells:
+class ColumnView:
     """One column. Each view of it is worked out once, when it is first needed."""
 
     def __init__(self, series: pl.Series, missing: Sequence[str] = ()) -> None:
@@ -124,19 +124,19 @@ def _computable(series: pl.Series) -> pl.Series:
     return series
 
 
-class TableCells:
+class TableView:
     """A frame's columns, and what they prove together about the way that it was written."""
 
     def __init__(self, frame: pl.DataFrame, missing: Sequence[str] = ()) -> None:
         self._series, self._missing = {series.name: series for series in frame}, missing
-        self._cells: dict[str, Cells] = {}
+        self._cells: dict[str, ColumnView] = {}
 
-    def __getitem__(self, name: str) -> Cells:
+    def __getitem__(self, name: str) -> ColumnView:
         if name not in self._cells:
-            self._cells[name] = Cells(self._series[name], self._missing)
+            self._cells[name] = ColumnView(self._series[name], self._missing)
         return self._cells[name]
 
-    def holding(self, what: str) -> list[Cells]:
+    def holding(self, what: str) -> list[ColumnView]:
         """The columns of text that hold "numbers" or "dates"."""
         return [self[name] for name in self._series if self[name].holds == what]
 
