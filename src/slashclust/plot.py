@@ -58,8 +58,9 @@ def _write_name(ax: Any, position: np.ndarray, cluster: int, name: str, taken: l
     for form in [*(form for form in forms if len(form) <= _LONGEST_NAME), *parts[:1], ""]:
         text.set_text(f"{cluster} {form[: 2 * _LONGEST_NAME]}".strip())
         if not (extent := text.get_window_extent().padded(3)).count_overlaps(taken):
-            break
-    taken.append(extent)
+            taken.append(extent)
+            return
+    text.remove()
 
 
 def tree(model: Any, *, leaves: int = 40, ax: Any = None) -> Any:

@@ -12,7 +12,7 @@ from python_calamine import CalamineWorkbook
 from sklearn.datasets import make_blobs
 
 import slashclust as sc
-from slashclust.report import Findings
+from slashclust.report import Findings, sheets_of
 from slashclust.report.sample import MOST_ROWS
 from slashclust.tables import files
 
@@ -65,6 +65,8 @@ def test_a_cluster_is_not_called_low_if_many_of_it_are_high():
 def test_a_cluster_between_the_others_is_called_mid():
     frame = pl.DataFrame({"size": np.arange(300) / 7})
     assert sc.describe(np.arange(300) // 100, frame)["name"].to_list() == ["low size", "mid size", "high size"]
+    tenths = sc.describe(np.arange(300) // 30, frame * 7)["name"]
+    assert tenths[4] == "size 121 to 148"  # since several are "mid"
 
 
 def test_gaps_flags_years_and_units_are_said_as_they_are_written():
@@ -155,6 +157,12 @@ def test_a_models_edits_names_and_stability_are_kept():
     np.testing.assert_array_equal(described["stability"], model.stability_[[0, 2, 3]])
 
 
+def test_a_model_may_be_described_by_other_data_than_it_measured():
+    for metric in ("precomputed", "haversine", "manhattan"):
+        described = sc.describe(SimpleNamespace(labels_=LABELS, metric=metric), FRAME)
+        assert described["name"][2] == "pet: =Dog"
+
+
 def test_a_rule_scores_as_it_is_printed():
     count = MOST_ROWS + 2000
     frame = pl.DataFrame(
@@ -221,7 +229,7 @@ def test_the_workbook_explains_its_clusters(tmp_path):
     frame = FRAME.with_columns(noise=RANDOM.random(300))
     found = Findings(SimpleNamespace(labels_=LABELS, stability_=[0.9, 0.8, 0.25]), frame)
     results = {"cluster": LABELS, "cluster_name": found.name_column()}
-    files.write(files.Source(frame), results, tmp_path / "out.xlsx", sheets=found.sheets())
+    files.write(files.Source(frame), results, tmp_path / "out.xlsx", sheets=sheets_of(found))
     book = CalamineWorkbook.from_path(tmp_path / "out.xlsx")
     rows, summary, profile, drivers = (
         [dict(zip(lines[0], line, strict=True)) for line in lines[1:]]
@@ -252,7 +260,7 @@ def test_the_workbook_explains_its_clusters(tmp_path):
 
 def test_the_summary_sheet_quotes_texts():
     texts = pl.Series("text", [f"Please send my {topic} number {n}" for n in range(30) for topic in ("card", "refund")])
-    summary = Findings(np.arange(60) % 2, texts).sheets()[0].frame
+    summary = sheets_of(Findings(np.arange(60) % 2, texts))[0].frame
     assert summary["keywords"].to_list() == ["card", "refund"]
     assert summary["examples"][1].count("• Please send my refund") == 3
 

@@ -8,7 +8,7 @@ from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
 from slashclust.core.validate import Matrix, as_seed
-from slashclust.distances import Haversine, Metric, get_metric
+from slashclust.distances import METRICS, Haversine, Metric, get_metric
 from slashclust.footprint import require_room
 from slashclust.inputs import as_table, is_table, read_training
 from slashclust.neighbors import open_space
@@ -54,23 +54,30 @@ def layout(
     if model is not None and not hasattr(model, "labels_"):
         raise InputError("model must be a fitted clusterer")
     with using_threads(n_jobs):
-        metric = getattr(model, "metric", "auto") if metric == "auto" else metric
+        metric = metric_of(model) if metric == "auto" else metric
         matrix, schema = read_training(X, metric)
         if model is not None and len(model.labels_) != matrix.shape[0]:
             raise InputError(f"the model was fitted on {len(model.labels_):,} rows, but X has {matrix.shape[0]:,}")
         if is_table(X) and is_just_a_place(schema.columns):
             return flat_earth(as_table(X, metric).values[list(place_columns(schema.columns))].to_numpy())
-        return positions_of(matrix, get_metric(schema.metric), lists_of(model), random_state)
+        lists = lists_of(model) if metric in (metric_of(model), getattr(model, "metric_", None)) else None
+        return positions_of(matrix, get_metric(schema.metric), lists, random_state)
 
 
 def place_columns(columns: Any) -> tuple[str, ...]:
     """The names of a table's first latitude and longitude, or none."""
-    return getattr(getattr(columns, "coordinates", None), "place", None) or ()
+    return next(iter(columns.coordinates.places), ()) if hasattr(columns, "coordinates") else ()
 
 
 def is_just_a_place(columns: Any) -> bool:
     """Whether a table's only features are a latitude and a longitude."""
     return bool(place_columns(columns)) and len(columns.features) == 2
+
+
+def metric_of(model: Any) -> str:
+    """The model's metric, or "auto" for labels and for another library's model with a metric that is not among ours."""
+    metric = getattr(model, "metric", None) if hasattr(model, "labels_") else None
+    return metric if isinstance(metric, str) and metric in METRICS else "auto"
 
 
 def lists_of(model: Any) -> Lists | None:

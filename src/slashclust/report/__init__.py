@@ -1,14 +1,8 @@
 """Showing a clustering: descriptions, the workbook's sheets and the HTML report."""
 
-from typing import Any
-
 from slashclust.report.descriptions import describe
+from slashclust.report.extra_sheets import sheets_of
 from slashclust.report.findings import Findings
 from slashclust.report.page import write_page, write_report
 
-__all__ = ["Findings", "describe", "write_page", "write_report"]
-
-
-def cluster_names(labels: Any, table: Any) -> list[str]:
-    names = Findings(labels, table).names
-    return [names.get(label, "") for label in range(max(names, default=-1) + 1)]
+__all__ = ["Findings", "describe", "sheets_of", "write_page", "write_report"]

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from slashclust.report.dataset import is_anndata
+from slashclust.report.data import is_anndata
 from slashclust.report.findings import Findings, Namer
 
 

@@ -11,16 +11,16 @@ import scipy.sparse as sp
 from slashclust.core.errors import InputError
 from slashclust.core.threads import using_threads
 from slashclust.projection import positions
-from slashclust.report.clustering import Clustering, Layer
-from slashclust.report.dataset import Dataset
+from slashclust.report.areas import Area, kilometres
+from slashclust.report.data import ClusteredData
+from slashclust.report.labelling import Labelling, Layer
 from slashclust.report.names import Name, distinct, name_by_columns, name_by_words
 from slashclust.report.phrases import phrase_marks
-from slashclust.report.places import Area, kilometres
 from slashclust.report.profile import Profile, column_profile, keyword_profile
 from slashclust.report.rules import Rule, find_rules
-from slashclust.report.sample import Sample, membership, places_by_cluster
+from slashclust.report.sample import StratifiedSample, membership, places_by_cluster
 from slashclust.report.traits import MOST_KEYWORDS, MOST_TRAITS, Trait, column_traits, keywords
-from slashclust.report.variables import Marks, Variables
+from slashclust.report.variables import Indicators, Variables
 from slashclust.tables.dtypes import flattened
 
 EXAMPLES = 5
@@ -49,16 +49,15 @@ class Findings:
         labels: Any = None,
         namer: Namer | None = None,
     ) -> None:
-        metric = getattr(clustering, "metric", "auto") if hasattr(clustering, "labels_") else "auto"
-        self.dataset = Dataset(data, metric, beside, truth)
-        self.clustering = Clustering(clustering, len(self.dataset), labels)
+        self.dataset = ClusteredData(data, positions.metric_of(clustering), beside, truth)
+        self.clustering = Labelling(clustering, len(self.dataset), labels)
         self.answer = self.clustering.answer
         self._namer = namer
         self._characters: dict[int, list[Character]] = {}  # by the size of the layer
 
     @cached_property
-    def sample(self) -> Sample:
-        return Sample(self.clustering, self.dataset)
+    def sample(self) -> StratifiedSample:
+        return StratifiedSample(self.clustering, self.dataset)
 
     @cached_property
     def variables(self) -> Variables:
@@ -66,10 +65,10 @@ class Findings:
         return Variables(self.dataset, self.sample.rows)
 
     @cached_property
-    def vocabularies(self) -> list[Marks]:
+    def vocabularies(self) -> list[Indicators]:
         """The sample's genes, or else the phrases of each column of text."""
         if (found := self.dataset.expression(self.sample.rows)) is not None:
-            return [Marks("genes", "genes", found[0], (found[1] > 0).astype(np.float32), found[1])]
+            return [Indicators("genes", "genes", found[0], (found[1] > 0).astype(np.float32), found[1])]
         return [phrase_marks(texts, self.answer.labels[self.sample.rows]) for texts in self.variables.texts]
 
     @property
@@ -131,9 +130,9 @@ class Findings:
 
     def sheets(self) -> list[Any]:
         """The sheets that a workbook has besides its rows."""
-        from slashclust.report.workbook import extra_sheets
+        from slashclust.report.extra_sheets import sheets_of
 
-        return extra_sheets(self)
+        return sheets_of(self)
 
     @property
     def is_geographic(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from slashclust.report.traits import MOST_TRAITS, WEAKEST, Trait, directions
 from slashclust.report.variables import Variables, roundest, shown
+from slashclust.tables.values import Column
 
 _MOST_PARTS = 3
 _FITS = 0.9  # "low income" is said only if this share of the cluster is below the median income
@@ -24,12 +25,14 @@ _BOUNDS = ("up to", "from"), ("at most", "at least")
 class Name(NamedTuple):
     parts: list[str]
     spare: list[str]  # more parts, should another cluster have the same
+    exact: tuple[str, ...] = ()  # or failing those, the parts with ranges in place of "low", "mid" and "high"
 
 
 class _Claim(NamedTuple):
     label: str
     holds: np.ndarray  # for each row
     is_bound: bool = False
+    exact: str = ""
 
 
 def name_by_words(words: list[Trait], places: np.ndarray) -> Name:
@@ -58,7 +61,7 @@ def name_by_columns(traits: list[Trait], variables: Variables, places: np.ndarra
         for claim in _claims(traits[: 2 * MOST_TRAITS], variables, places, inside / size)
         if rest > 1e-6 and inside @ claim.holds / size - (weights - inside) @ claim.holds / rest >= WEAKEST
     ]
-    parts, covered, best = list[str](), np.ones(len(weights), bool), 0.0
+    parts, exact, covered, best = list[str](), list[str](), np.ones(len(weights), bool), 0.0
     while claims and len(parts) < _MOST_PARTS:
         masks = np.array([claim.holds for claim in claims]) & covered
         hits = masks[:, places] @ weights[places]
@@ -68,14 +71,16 @@ def name_by_columns(traits: list[Trait], variables: Variables, places: np.ndarra
         at = int(np.argmax(scores))
         if not scores[at]:
             break
-        parts.append(claims.pop(at).label)
+        chosen = claims.pop(at)
+        parts.append(chosen.label)
+        exact.append(chosen.exact or chosen.label)
         covered, best = masks[at], scores[at]
     if not parts:  # all that can be said is what the cluster has more of
         parts = [
             f"{'mostly' if trait.share > 0.5 else 'often'} {trait.label}" if trait.marks else f"rather {trait.label}"
             for trait in traits[:2]
         ]
-    return Name(parts, [claim.label for claim in claims])
+    return Name(parts, [claim.label for claim in claims], tuple(exact))
 
 
 def _claims(traits: list[Trait], variables: Variables, places: np.ndarray, shares: np.ndarray) -> Iterator[_Claim]:
@@ -91,7 +96,7 @@ def _claims(traits: list[Trait], variables: Variables, places: np.ndarray, share
         column, values = variables.scalars[at], variables.numbers[:, at]
         low, high = np.nanquantile(values[places], [0.025, 0.975], method="nearest")
         label = _equal_to(variables, at, low) if low == high else f"mid {column.name}"
-        yield _Claim(label, (values >= low) & (values <= high))
+        yield _Claim(label, (values >= low) & (values <= high), exact=_between(column, low, high))
 
 
 def _scalar_claim(
@@ -106,7 +111,8 @@ def _scalar_claim(
     if bound == other_end:
         claim = _Claim(_equal_to(variables, at, sign * bound), values == bound)
     elif shares @ (sign * (ranks - 0.5) > 0) >= _FITS:
-        claim = _Claim(f"{directions(column.kind)[is_high]} {column.name}", values >= loose)
+        exact = _between(column, *sorted([sign * loose, sign * other_end]))
+        claim = _Claim(f"{directions(column.kind)[is_high]} {column.name}", values >= loose, exact=exact)
     else:
         bound = roundest(loose, bound) if loose < bound and column.kind == "number" else bound
         claim = _Claim(
@@ -116,6 +122,10 @@ def _scalar_claim(
         )
     if shares @ claim.holds >= _FITS_LEVEL:  # gaps may have spoilt it
         yield claim
+
+
+def _between(column: Column, low: float, high: float) -> str:
+    return f"{column.name} {' to '.join(dict.fromkeys([shown(column, low + 0), shown(column, high + 0)]))}"
 
 
 def _equal_to(variables: Variables, at: int, value: float) -> str:
@@ -133,7 +143,7 @@ def distinct(names: list[Name], ids: list[int], given: dict[int, str]) -> list[s
         for at in group if len(group) > 1 and names[group[0]].parts else ():
             theirs = {part for other in group[:20] if other != at for part in names[other].spare[:2]}
             extra = next((part for part in names[at].spare if part not in theirs), None)
-            parts[at] = [*parts[at], extra] if extra else parts[at]
+            parts[at] = [*parts[at], extra] if extra else list(names[at].exact) or parts[at]
     texts = [given.get(one) or _joined(own) or f"cluster {one}" for one, own in zip(ids, parts, strict=True)]
     taken = set()
     for at in sorted(range(len(ids)), key=lambda at: ids[at] not in given):

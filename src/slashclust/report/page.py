@@ -18,12 +18,12 @@ from slashclust.core.labels import OUTLIER
 from slashclust.core.progress import announce
 from slashclust.core.threads import using_threads
 from slashclust.projection.positions import flat_earth
-from slashclust.report.cells import measures, shown_columns
-from slashclust.report.clustering import Layer
 from slashclust.report.colours import OUTLIER_COLOUR, colour
 from slashclust.report.findings import EXAMPLES, Findings, Namer
-from slashclust.report.outliers import explain_outliers
+from slashclust.report.labelling import Layer
+from slashclust.report.page_columns import measures, shown_columns
 from slashclust.report.pictures import pictures
+from slashclust.report.reasons import explain_outliers
 
 _SIDE = 100_000  # of the square that positions are given in, as in view.js
 _MOST_PROFILED, _MOST_CLASSES, _MOST_DRIVERS = 400, 200, 30

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from slashclust.report.variables import Marks
+from slashclust.report.variables import Indicators
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _LETTER = rf"[\w--{_UNSPACED}]"
@@ -41,7 +41,7 @@ class _Grams:
     counts: np.ndarray
 
 
-def phrase_marks(texts: pl.Series, labels: np.ndarray) -> Marks:
+def phrase_marks(texts: pl.Series, labels: np.ndarray) -> Indicators:
     """Which rows have each phrase. `labels` say how the rows are grouped, for telling which words are common."""
     rows, codes, words = _tokens(texts)
     unspaced = words.str.contains(f"^{_UNSPACED}").to_numpy()
@@ -69,7 +69,7 @@ def phrase_marks(texts: pl.Series, labels: np.ndarray) -> Marks:
     places = tuple(map(np.concatenate, zip(*pairs, strict=True)))
     present = sp.csr_array((np.ones(len(places[0]), np.float32), places), shape=(len(texts), len(terms)))
     present.data[:] = 1
-    return Marks(texts.name, "text", terms, present)
+    return Indicators(texts.name, "text", terms, present)
 
 
 def _tokens(texts: pl.Series) -> tuple[np.ndarray, np.ndarray, pl.Series]:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from slashclust.report.traits import WEAKEST, Trait
-from slashclust.report.variables import Marks, Variables, group_means, shown
+from slashclust.report.variables import Indicators, Variables, group_means, shown
 from slashclust.tables.values import Column
 
 _MOST_SCALARS, _MOST_LEVELS, _MOST_KEYWORDS = 200, 8, 60
@@ -73,7 +73,7 @@ def keyword_profile(keywords: list[list[Trait]], members: sp.csr_array, weights:
     return Profile(measures, sorted(drivers, key=lambda pair: -pair[1]))
 
 
-def _share(marks: Marks, term: int, members: sp.csr_array, weights: np.ndarray) -> Measure:
+def _share(marks: Indicators, term: int, members: sp.csr_array, weights: np.ndarray) -> Measure:
     has = marks.rows_with(term).astype(float)
     shares, overall = members @ has / members.sum(axis=1), weights @ has / weights.sum()
     return Measure(marks.label(term), None, overall, shares, ((shares - overall) / 0.7).clip(-1, 1))

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slashclust.report.clustering import Layer
-from slashclust.report.variables import Marks, Variables, roundest, shown, with_unit
+from slashclust.report.labelling import Layer
+from slashclust.report.variables import Indicators, Variables, roundest, shown, with_unit
 from slashclust.tables.values import Column
 
 _DEPTH = 3
@@ -107,7 +107,7 @@ def _meets(features: list[np.ndarray], path: list[_Condition]) -> np.ndarray:
 
 
 def _spelled(
-    variables: Variables, levels: list[tuple[Marks, int]], feature: int, is_above: bool, threshold: float
+    variables: Variables, levels: list[tuple[Indicators, int]], feature: int, is_above: bool, threshold: float
 ) -> str:
     if feature < len(variables.scalars):
         column = variables.scalars[feature]

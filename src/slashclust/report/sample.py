@@ -9,8 +9,8 @@ from slashclust.core.labels import OUTLIER
 from slashclust.core.threads import using_threads
 from slashclust.distances import unit_rows
 from slashclust.projection.components import principal_components
-from slashclust.report.clustering import Clustering, Layer
-from slashclust.report.dataset import Dataset
+from slashclust.report.data import ClusteredData
+from slashclust.report.labelling import Labelling, Layer
 
 MOST_ROWS = 20_000
 LISTED_OUTLIERS = 1000
@@ -18,10 +18,10 @@ _COMPONENTS = 48
 _CANDIDATES = 1000  # of a cluster's rows, for its examples
 
 
-class Sample:
+class StratifiedSample:
     """Some rows of the data, with every cluster among them. A *place* is a position in `rows`."""
 
-    def __init__(self, clustering: Clustering, dataset: Dataset) -> None:
+    def __init__(self, clustering: Labelling, dataset: ClusteredData) -> None:
         self.dataset = dataset
         self.rows = np.arange(len(dataset))  # ascending
         self.weights = np.ones(len(dataset))  # how many rows each stands for

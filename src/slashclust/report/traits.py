@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from slashclust.report.variables import Marks, Variables, group_means, shown
+from slashclust.report.variables import Indicators, Variables, group_means, shown
 
 WEAKEST = 0.2  # of the traits that are worth a mention
 MOST_TRAITS, MOST_KEYWORDS = 6, 8
@@ -19,7 +19,7 @@ class Trait(NamedTuple):
     label: str  # such as "high income"
     detail: str  # such as "92,000 against 41,000"
     at: int  # which scalar, or which term of the marks
-    marks: Marks | None = None
+    marks: Indicators | None = None
     share: float = 1.0  # of the cluster's rows that have the term
     is_high: bool = True
 
@@ -37,7 +37,7 @@ def column_traits(variables: Variables, members: sp.csr_array, weights: np.ndarr
     ]
 
 
-def keywords(vocabularies: list[Marks], members: sp.csr_array, weights: np.ndarray) -> list[list[Trait]]:
+def keywords(vocabularies: list[Indicators], members: sp.csr_array, weights: np.ndarray) -> list[list[Trait]]:
     """Each group's phrases, with no word said twice; or its marker genes."""
     found: list[list[Trait]] = [[] for _ in range(members.shape[0])]
     for marks in vocabularies:
@@ -66,7 +66,7 @@ def _scalar_traits(variables: Variables, members: sp.csr_array, weights: np.ndar
     ]
 
 
-def _marked(marks: Marks, members: sp.csr_array, weights: np.ndarray) -> list[list[Trait]]:
+def _marked(marks: Indicators, members: sp.csr_array, weights: np.ndarray) -> list[list[Trait]]:
     """Each group's most telling terms."""
     most, least = {"tags": (3, WEAKEST), "text": (40, 0.02), "genes": (8, 0.02)}.get(marks.kind, (1, WEAKEST))
     sizes, total = members.sum(axis=1), weights.sum()

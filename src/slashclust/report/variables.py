@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from slashclust.report.dataset import Dataset
+from slashclust.report.data import ClusteredData
 from slashclust.tables.dtypes import flattened
 from slashclust.tables.kinds import families
 from slashclust.tables.values import FLAG, SCALAR_KINDS, Column
@@ -18,7 +18,7 @@ _MEANINGLESS_FAMILY = 32  # more numbered columns than this are pixels or a vect
 
 
 @dataclass(frozen=True)
-class Marks:
+class Indicators:
     """Which rows have each level, tag or phrase of one column, or express each gene."""
 
     name: str
@@ -43,7 +43,7 @@ class Marks:
 class Variables:
     """The columns of some `rows`. Text is left as it is, for `phrases`. A place is no pair of numbers, unless asked."""
 
-    def __init__(self, dataset: Dataset, rows: np.ndarray, *, with_places: bool = False) -> None:
+    def __init__(self, dataset: ClusteredData, rows: np.ndarray, *, with_places: bool = False) -> None:
         columns, values = dataset.read(rows)
         self.kinds = {column.name: column.kind for column in columns}
         read = set(values.columns) - set(() if with_places else dataset.place_columns)
@@ -65,7 +65,7 @@ class Variables:
             if column.kind in ("category", "tags")
         ]
         self.marks += [
-            Marks(column.name, "gaps", ["missing"], sp.csr_array(gaps[:, None], dtype=float))
+            Indicators(column.name, "gaps", ["missing"], sp.csr_array(gaps[:, None], dtype=float))
             for column, gaps in zip(self.scalars, np.isnan(self.numbers).T, strict=True)
             if gaps.any()
         ]
@@ -83,7 +83,7 @@ def meaningless(names: list[str]) -> set[str]:
     return {name for family in families(names) if len(family) > _MEANINGLESS_FAMILY for name in family}
 
 
-def _levels(column: Column, values: pl.Series, cells: pl.Series) -> Marks:
+def _levels(column: Column, values: pl.Series, cells: pl.Series) -> Indicators:
     if column.kind == "category":  # each level under one of its own spellings
         spelled = pl.DataFrame({"level": values, "term": flattened(cells).cast(pl.String).str.strip_chars()})
         pairs = spelled.with_row_index("row").drop_nulls().select("row", pl.col("term").first().over("level"))
@@ -92,7 +92,7 @@ def _levels(column: Column, values: pl.Series, cells: pl.Series) -> Marks:
     terms = pairs["term"].unique().sort()
     places = pairs["row"].to_numpy().astype(np.int64), terms.search_sorted(pairs["term"]).to_numpy().astype(np.int64)
     present = sp.csr_array((np.ones(len(pairs)), places), shape=(len(values), len(terms)))
-    return Marks(column.name, column.kind, terms.to_list(), present)
+    return Indicators(column.name, column.kind, terms.to_list(), present)
 
 
 def group_means(members: sp.csr_array, weights: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ _PADDING = "_)_)"  # blank space after a number, which would otherwise touch the
 _ABOVE, _BELOW = np.array([240, 120, 30]), np.array([59, 130, 230])
 
 
-def extra_sheets(found: Findings) -> list[Sheet]:
+def sheets_of(found: Findings) -> list[Sheet]:
     """The summary; and if there are columns, keywords or genes to compare clusters on, the profile and its drivers."""
     profile = found.profile(found.answer, of_all_rows=True)
     if not profile.measures or len(found.answer) < 2:

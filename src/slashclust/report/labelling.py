@@ -32,7 +32,7 @@ class Layer:
         return len(self.ids)
 
 
-class Clustering:
+class Labelling:
     """The answer for `count` rows, and whatever else its model knows. `labels` stand in for the model's own."""
 
     def __init__(self, clustering: Any, count: int, labels: Any = None) -> None:

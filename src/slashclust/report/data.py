@@ -20,7 +20,7 @@ from slashclust.tables.values import Column
 _MOST_NAMELESS_COLUMNS = 32  # of an array whose values are worth quoting
 
 
-class Dataset:
+class ClusteredData:
     """`data` is anything that a model is fitted on. `beside` is a frame or an AnnData with more about its rows."""
 
     def __init__(self, data: Any, metric: str, beside: Any = None, truth: str | None = None) -> None:

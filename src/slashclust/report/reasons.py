@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from slashclust.core.labels import OUTLIER
+from slashclust.report.areas import kilometres
 from slashclust.report.findings import Findings
-from slashclust.report.places import kilometres
 from slashclust.report.sample import LISTED_OUTLIERS, places_by_cluster
-from slashclust.report.variables import Marks, shown
+from slashclust.report.variables import Indicators, shown
 
 _MOST_REASONS, _MOST_TERMS = 4, 5
 _RARE = 0.05  # of a level in the nearest cluster
@@ -83,7 +83,7 @@ def _far_places(found: Findings, rows: np.ndarray, label: int) -> list[list[_Rea
     return [[(1.0, f"{kilometres(far)} from its centre", usual)] if far > area.radius else [] for far in distances]
 
 
-def _odd_terms(marks: Marks, places: np.ndarray, members: np.ndarray) -> list[list[_Reason]]:
+def _odd_terms(marks: Indicators, places: np.ndarray, members: np.ndarray) -> list[list[_Reason]]:
     """The levels, tags, words or genes that a row has and the cluster hardly does."""
     shares = marks.present[members].mean(axis=0)
     own = (marks.present if marks.amounts is None else marks.amounts)[places]
