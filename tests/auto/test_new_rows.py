@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from scipy.cluster.hierarchy import fcluster, is_monotonic, is_valid_linkage
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
 
+import slashclust as sc
 from slashclust import AutoCluster
 
 
@@ -76,3 +78,20 @@ def test_one_search_gives_every_value_and_a_threshold_moves_the_limit():
     expected = np.where(new.outlier_scores > threshold, -1, new.complete_labels)
     assert np.array_equal(model.predict(X[600:], threshold=threshold), expected)
     assert model.predict(X[:1] + 1000, threshold=1)[0] >= 0
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_small_new_clusters_are_added_without_clustering_all_rows(form, tmp_path):
+    X, y = make_blobs([900, 700, 80, 60, 50, 40], n_features=30, random_state=0)
+    model = AutoCluster().fit(form(X[y < 2]))
+    leaves = model.result_.rows.leaf
+    for batch in np.flatnonzero(y == 2)[:3], (y == 2) | (y == 3), y == 4, y == 5:
+        model.partial_fit(form(X[batch]))
+    assert np.array_equal(model.result_.rows.leaf[: len(leaves)], leaves) and model.n_clusters_ == 6
+    model.save(tmp_path / "model")
+    model = sc.load(tmp_path / "model").partial_fit(form(X + 0.01 * (y[:, None] > 1)))
+    assert np.array_equal(model.complete_labels_, y) and model.stability_.min() > 0.9
+    assert is_valid_linkage(model.linkage_) and is_monotonic(model.linkage_)
+    kept = model.labels_ >= 0
+    assert ari(y[kept], fcluster(model.linkage_, 6, "maxclust")[model.leaf_labels_[kept]]) == 1
+    assert ari(y, model.recut().complete_labels_) == 1

@@ -55,7 +55,7 @@ def compare(model: Any, X: Any, *, threshold: float | None = None) -> pl.DataFra
             labels = model.predict(X, threshold=threshold).compute()
         else:
             X = model._read_new_data(X)
-            labels = model.result_.place(X, checked_threshold(threshold)).labels()
+            labels = model.result_.predict(X, checked_threshold(threshold))
         return changes(model.result_, X, labels)[0]
 
 

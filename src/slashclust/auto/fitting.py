@@ -1,4 +1,4 @@
-"""From rows in memory to a result: a first fit, or one more batch."""
+"""From rows in memory to a result."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,19 +6,16 @@ from typing import Any
 import numpy as np
 
 from slashclust.auto.assignment import Assignment, first_neighbors
-from slashclust.auto.constants import CANDIDATES, VOTERS
-from slashclust.auto.edits import carry_over
+from slashclust.auto.constants import VOTERS
 from slashclust.auto.hierarchy import check_sizes
 from slashclust.auto.novelty import fit_limits, fitted_scores, radius_limits
 from slashclust.auto.pipeline import cluster
-from slashclust.auto.placement import place
 from slashclust.auto.result import Result
 from slashclust.auto.stream import Stream
 from slashclust.core.errors import InputError
-from slashclust.core.labels import relabel
+from slashclust.footprint import require_room
 from slashclust.core.validate import Matrix, as_weights
 from slashclust.distances import get_metric
-from slashclust.footprint import require_room
 from slashclust.partitioned import HeldDataset, MemoryDataset, MemoryPartition
 
 
@@ -40,7 +37,7 @@ def fit(
         raise InputError("a sample_weight of zero cannot be used with precomputed distances")
     require_room(weighed := X if counted.all() else X[counted], metric, "AutoCluster")
     data = MemoryDataset(weighed, weights[counted], metric, seed, keeps_lists=streaming)
-    result = _run(data, X.shape[1], n_clusters, min_cluster_size)
+    result = run(data, X.shape[1], n_clusters, min_cluster_size)
     if counted.all():
         return result
     inverse = np.empty(len(weights), np.int32)
@@ -48,37 +45,10 @@ def fit(
     return replace(result, inverse=inverse)
 
 
-def partial_fit(
-    result: Result,
-    X: Matrix,
-    *,
-    weights: Any = None,
-    n_clusters: int | None = None,
-    min_cluster_size: int | None = None,
-) -> Result:
-    """Place a batch among the held rows, and cluster them all again if that is due."""
-    weights, old = as_weights(weights, X.shape[0]), result.to_store()
-    if not weights.all():
-        raise InputError("partial_fit needs every sample_weight to be above zero")
-    index, inverse, added = old.index.extended(old.projected(X), CANDIDATES)
-    stream = (old.stream or Stream.starting(old.index.lists(CANDIDATES))).with_batch(added)
-    masses = np.bincount(inverse + 1, weights, len(old.masses) + len(added.indices) + 1)[1:]
-    masses[: len(old.masses)] += old.masses
-    if stream.is_due:
-        data = HeldDataset(index, stream.all_lists, masses, old.metric, old.seed)
-        new = _run(data, X.shape[1], n_clusters, min_cluster_size)
-        hierarchy = carry_over(old, new.leaves, new.hierarchy, relabel(new.inverse[: len(old.masses)], new.rows.leaf))
-        return replace(new, projection=old.projection, hierarchy=hierarchy, inverse=relabel(inverse, new.inverse))
-    rows = old.rows
-    if len(added.indices):
-        placed = place(rows, old.hierarchy.labels, old.limits, stream.settled_neighbors(added))
-        rows = Assignment.joined([rows, placed._replace(leaf=np.maximum(placed.leaf, 0))])
-    return replace(old, index=index, masses=masses, rows=rows, inverse=inverse, stream=stream)
-
-
-def _run(
+def run(
     data: MemoryDataset | HeldDataset, columns: int, n_clusters: int | None, min_cluster_size: int | None
 ) -> Result:
+    """The pipeline's findings as a result. `columns` is the width of the input."""
     found = cluster(data, n_clusters, min_cluster_size)
     rows: MemoryPartition = found.rows  # type: ignore[assignment]
     leaf = np.where(found.leaf < 0, found.leaf[found.is_outlier.argmin()], found.leaf)

@@ -1,13 +1,14 @@
 """AutoCluster's parameters, attributes and methods, without scikit-learn. Each method validates, and calls a stage."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from slashclust.auto import edits, fitting
+from slashclust.auto import batches, edits, fitting
 from slashclust.auto.examples import cut_by_examples, read_examples
 from slashclust.auto.hierarchy import Hierarchy, cut_tree
 from slashclust.auto.novelty import THRESHOLD
@@ -16,6 +17,8 @@ from slashclust.core.errors import InputError
 from slashclust.core.threads import using_threads
 from slashclust.core.validate import as_seed, is_dask, whole_number
 from slashclust.model import Model
+
+_FEW_ROWS = 16
 
 
 class _Derived:
@@ -85,7 +88,7 @@ class AutoModel(Model):
             return self._fit(X, sample_weight, streaming=True)
         with using_threads(self.n_jobs):
             X = self._read_new_data(X)
-            self._adopt(fitting.partial_fit(self.result_, X, weights=sample_weight, **self._sizes()))
+            self._adopt(batches.add_batch(self.result_, X, weights=sample_weight, **self._sizes()))
         return self
 
     def predict(self, X: Any, *, threshold: float | None = None) -> Any:
@@ -96,9 +99,14 @@ class AutoModel(Model):
         """
         if is_dask(X):
             return self.assign(X, threshold=threshold).labels
-        with using_threads(self.n_jobs):
+        # Setting up threads takes longer than labelling a few rows.
+        with (
+            nullcontext()
+            if type(X) is np.ndarray and X.ndim == 2 and len(X) <= _FEW_ROWS
+            else using_threads(self.n_jobs)
+        ):
             X = self._read_new_data(X)
-            return self.result_.place(X, checked_threshold(threshold)).labels()
+            return self.result_.predict(X, checked_threshold(threshold))
 
     def assign(self, X: Any, *, threshold: float | None = None) -> Prediction:
         """`predict`, with more from the same search: labels, complete_labels, probabilities and outlier_scores."""

@@ -34,7 +34,7 @@ class Limits:
     def check(self) -> None:
         expect = Expect(self)
         expect.number("neighbors", (1, 64))
-        expect.array("gaps", "float32 float64", (None,), LENGTHS)
+        expect.array("gaps", "float64", (None,), LENGTHS)
 
     def scores(self, gaps: np.ndarray, leaf: np.ndarray) -> np.ndarray:
         """gap² / (gap² + limit²), and 1 for a row with no leaf."""

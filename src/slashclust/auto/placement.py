@@ -1,12 +1,14 @@
 """Placing new rows among fitted ones."""
 
+import math
+
 import numpy as np
 
-from slashclust.auto.assignment import Assignment, first_neighbors
-from slashclust.auto.constants import HUB_POWER
-from slashclust.auto.links import fade, link_count, reach_count
-from slashclust.auto.novelty import THRESHOLD, Limits, mean_gaps
-from slashclust.core.labels import OUTLIER
+from slashclust.auto.assignment import Assignment
+from slashclust.auto.constants import FAINTEST_VOTE, VOTE_DECAY, VOTE_HUB_POWER
+from slashclust.auto.links import link_count, reach_count
+from slashclust.auto.novelty import THRESHOLD, Limits
+from slashclust.core.jit import kernel
 from slashclust.core.threads import map_chunks
 from slashclust.neighbors import Neighbors
 
@@ -18,34 +20,87 @@ def place(
 ) -> Assignment:
     """Assign new rows, given some fitted neighbours for each. A row with none has leaf -1.
 
-    Neighbours vote with the weight that a link to them would have, the more the better that link would rank.
+    Neighbours vote with about the weight that a link to them would have, the more the better that link would rank.
     A copy of a fitted row stands where that row does. With a `threshold`, scores alone decide the outliers.
     """
-    reach_width, links = reach_count(len(fitted.leaf)), link_count(len(fitted.leaf))
+    count, held = len(found.indices), len(fitted.leaf)
+    floats = np.empty((2, count), np.float32)
+    neighbors = np.empty((count, fitted.neighbors.shape[1]), np.int32)
+    placed = Assignment(np.empty(count, np.int32), np.empty(count, bool), floats[0], floats[1], neighbors)
+    settings = reach_count(held), link_count(held), limits.neighbors, -1.0 if threshold is None else threshold
 
-    def vote(start: int, stop: int) -> Assignment:
-        lists = Neighbors(found.indices[start:stop], found.distances[start:stop])
-        voters, known = lists.indices, lists.indices >= 0
-        lengths, reach = np.where(known, lists.distances, 0).astype(float), mean_gaps(lists, reach_width)
-        stretches = lengths**2 / np.maximum(reach[:, None] * fitted.radius[voters].astype(float), 1e-300)
-        hub_factors = np.maximum(fitted.radius[voters], 1e-30) ** -HUB_POWER
-        order = np.where(known, lengths * hub_factors, np.inf).argsort(axis=1, kind="stable")
-        weights = np.ceil(fade(stretches) * 2**24) * known  # whole numbers add up the same in any batch
-        weights *= np.maximum(links - order.argsort(axis=1), 0)
-        labels = leaf_labels[fitted.leaf[voters]]
-        support = np.einsum("iab,ib->ia", labels[:, :, None] == labels[:, None, :], weights) * known
-        is_copy = known[:, 0] & (lengths[:, 0] == 0)
-        host = voters[np.arange(len(voters)), np.where(is_copy, 0, support.argmax(axis=1))]
-        leaf = np.where(host < 0, OUTLIER, fitted.leaf[host])
-        score = np.where(is_copy, fitted.score[host], limits.scores(mean_gaps(lists, limits.neighbors), leaf))
-        if threshold is None:
-            among_outliers = 2 * (weights * fitted.is_outlier[voters]).sum(axis=1) > weights.sum(axis=1)
-            is_outlier = np.where(is_copy, fitted.is_outlier[host], (score > THRESHOLD) | among_outliers)
+    def vote(start: int, stop: int) -> None:
+        scratch = np.empty((2, found.indices.shape[1]))
+        _vote(start, stop, *found, *fitted, leaf_labels, limits.gaps, *settings, scratch, *placed)
+
+    if count <= _CHUNK:
+        vote(0, count)
+    else:
+        map_chunks(vote, count, _CHUNK)
+    return placed
+
+
+@kernel
+def _vote(
+    start: int,
+    stop: int,
+    indices: np.ndarray,
+    lengths: np.ndarray,
+    leaf: np.ndarray,
+    is_outlier: np.ndarray,
+    score: np.ndarray,
+    radius: np.ndarray,
+    neighbors: np.ndarray,
+    leaf_labels: np.ndarray,
+    limits: np.ndarray,
+    reach_width: int,
+    links: int,
+    gap_width: int,
+    threshold: float,
+    scratch: np.ndarray,
+    new_leaf: np.ndarray,
+    new_is_outlier: np.ndarray,
+    new_score: np.ndarray,
+    new_radius: np.ndarray,
+    new_neighbors: np.ndarray,
+) -> None:
+    for row in range(start, stop):
+        listed, reach, gap = 0, 0.0, 0.0
+        while listed < indices.shape[1] and indices[row, listed] >= 0:
+            length = np.float64(lengths[row, listed])
+            scratch[0, listed] = length * max(np.float64(radius[indices[row, listed]]), 1e-30) ** -VOTE_HUB_POWER
+            listed += 1
+            reach += (length - reach) / listed if listed <= reach_width else 0.0
+            gap += (length - gap) / listed if listed <= gap_width else 0.0
+
+        for_outliers = 0.0
+        for voter in range(listed):
+            other, rank = indices[row, voter], 0
+            for rival in range(listed):
+                rank += scratch[0, rival] < scratch[0, voter] or (
+                    scratch[0, rival] == scratch[0, voter] and rival < voter
+                )
+            stretch = np.float64(lengths[row, voter]) ** 2 / max(reach * radius[other], 1e-300)
+            scratch[1, voter] = max(FAINTEST_VOTE, math.exp(-VOTE_DECAY * stretch)) * max(links - rank, 0)
+            for_outliers += scratch[1, voter] if is_outlier[other] else -scratch[1, voter]
+
+        is_copy, host, most = listed > 0 and lengths[row, 0] == 0, -1, -1.0
+        for voter in range(1 if is_copy else listed):
+            label, support = leaf_labels[leaf[indices[row, voter]]], 0.0
+            for ally in range(listed):
+                support += scratch[1, ally] if leaf_labels[leaf[indices[row, ally]]] == label else 0.0
+            if support > most:
+                host, most = indices[row, voter], support
+
+        new_radius[row] = reach
+        for at in range(new_neighbors.shape[1]):
+            new_neighbors[row, at] = neighbors[host, at] if is_copy else indices[row, at] if at < listed else -1
+        if host < 0:
+            new_leaf[row], new_score[row], new_is_outlier[row] = -1, 1, True
+            continue
+        ratio = limits[leaf[host]] / max(gap, 1e-300)  # as in `Limits.scores`
+        new_leaf[row], new_score[row] = leaf[host], score[host] if is_copy else 1 / (1 + ratio * ratio)
+        if threshold >= 0:
+            new_is_outlier[row] = new_score[row] > threshold
         else:
-            is_outlier = (score > threshold) | (host < 0)
-        neighbors = np.where(
-            is_copy[:, None], fitted.neighbors[host], first_neighbors(voters, fitted.neighbors.shape[1])
-        )
-        return Assignment(leaf, is_outlier, score, reach, neighbors)
-
-    return Assignment.joined(map_chunks(vote, len(found.indices), _CHUNK))
+            new_is_outlier[row] = is_outlier[host] if is_copy else new_score[row] > THRESHOLD or for_outliers > 0

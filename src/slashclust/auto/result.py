@@ -79,7 +79,12 @@ class Result:
         """New rows among the held ones."""
         # Sparse rows are rich in hubs, and a longer list costs their search little.
         found = self.index.query(self.projected(X), VOTERS if isinstance(self.index, DenseIndex) else CANDIDATES)
-        return self._held._replace(rows=place(self.rows, self.hierarchy.labels, self.limits, found, threshold))
+        placed = place(self.rows, self.hierarchy.labels, self.limits, found, threshold)
+        return Labelled(self.hierarchy, placed, self._held.voters)
+
+    def predict(self, X: Matrix, threshold: float | None = None) -> np.ndarray:
+        """As `place(X).labels()`, with nothing done for each leaf, which would show in the time for one row."""
+        return self._label_of_leaf[self.place(X, threshold).rows.inlier_leaves()]
 
     def assign(self, X: Matrix, threshold: float | None = None) -> Prediction:
         placed = self.place(X, threshold)
@@ -175,6 +180,10 @@ class Result:
     def input_leaves(self) -> Any:
         """The leaf of each row of the last input, outliers too."""
         return self._by_row(Labelled.leaves, np.int32(OUTLIER))
+
+    @cached_property
+    def _label_of_leaf(self) -> np.ndarray:
+        return np.append(np.where(self.hierarchy.is_stray, OUTLIER, self.hierarchy.labels), np.int32(OUTLIER))
 
     @cached_property
     def _trees(self) -> list[Merges]:

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slashclust.auto.constants import GROWTH, NOVEL_ROWS, VOTERS
+from slashclust.auto.assignment import Assignment
+from slashclust.auto.constants import GROWTH, VOTERS
 from slashclust.core import topk
 from slashclust.core.jit import kernel
+from slashclust.core.labels import relabel
 from slashclust.core.stored import LENGTHS, Expect, labels, stored
 from slashclust.core.threads import map_chunks, thread_count
 from slashclust.neighbors import Neighbors
@@ -39,11 +41,17 @@ class Stream:
         return replace(self, pending=_stacked(self.pending, added))
 
     @property
-    def is_due(self) -> bool:
-        """Whether the rows have grown much, or some have only newcomers near them, which hints at a new cluster."""
-        settled, nearest = len(self.settled.indices), self.pending.indices[:, :VOTERS]
-        novel = int((nearest >= settled).all(axis=1).sum())
-        return settled + len(nearest) >= GROWTH * settled or novel >= NOVEL_ROWS
+    def has_grown(self) -> bool:
+        return self.n_rows >= GROWTH * len(self.settled.indices)
+
+    def novel_rows(self, rows: Assignment) -> np.ndarray:
+        """The newcomers that have only newcomers near them, which hints at a new cluster."""
+        settled = len(self.settled.indices)
+        is_newcomer = np.zeros(self.n_rows + 1, bool)
+        # Leaves past those of the settled rows were added for such a cluster already.
+        is_newcomer[settled:-1] = rows.is_outlier[settled:] | (rows.leaf[settled:] <= rows.leaf[:settled].max())
+        newcomers = np.flatnonzero(is_newcomer)
+        return newcomers[is_newcomer[self.pending.indices[newcomers - settled, :VOTERS]].all(axis=1)]
 
     def all_lists(self, k: int) -> Neighbors:
         """Every row's `k` nearest: a pending row enters the lists of the rows that it lists."""
@@ -53,12 +61,19 @@ class Stream:
         map_chunks(_offer_back, len(lists), -(-len(lists) // thread_count()), first, indices, lengths, lists)
         return Neighbors(*topk.unpack(lists[:, :k]))
 
-    def settled_neighbors(self, added: Neighbors) -> Neighbors:
-        """The first `VOTERS` entries of each list that are settled rows."""
-        is_settled = (added.indices >= 0) & (added.indices < len(self.settled.indices))
-        order = np.argsort(~is_settled, axis=1, kind="stable")[:, :VOTERS]
-        kept = (np.where(is_settled, added.indices, -1), added.distances)
-        return Neighbors(*(np.take_along_axis(part, order, axis=1) for part in kept))
+    def lists_among(self, rows: np.ndarray, k: int) -> Neighbors:
+        """`all_lists` for some pending rows alone, numbered by their places in `rows`."""
+        numbers, lists = np.full(self.n_rows, -1, np.int32), rows - len(self.settled.indices)
+        numbers[rows] = np.arange(len(rows))
+        among = without_gaps(relabel(self.pending.indices[lists], numbers), self.pending.distances[lists])
+        return Stream(no_neighbors(0, k), among).all_lists(k)
+
+
+def without_gaps(indices: np.ndarray, distances: np.ndarray, k: int | None = None) -> Neighbors:
+    """The first `k` entries of lists, once those of -1 are moved to the end."""
+    order = np.argsort(indices < 0, axis=1, kind="stable")[:, :k]
+    kept = indices, np.where(indices < 0, np.inf, distances)
+    return Neighbors(*(np.take_along_axis(part, order, axis=1) for part in kept))
 
 
 def _check_lists(lists: Neighbors, first: int, stop: int) -> None:

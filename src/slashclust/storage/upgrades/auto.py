@@ -37,7 +37,7 @@ def _auto_cluster(fields: Fields) -> Any:
         ),
         leaves=record("leaves", **structure["leaves"]["fields"], total_mass=total_mass, usual_mass=usual_mass),
         hierarchy=record("hierarchy", **fields["hierarchy_"]["fields"], used_ids=used_ids),
-        limits=record("limits", neighbors=max(1, links * 10 // 24), gaps=gaps),
+        limits=record("limits", neighbors=max(1, links * 10 // 24), gaps=gaps.astype(float)),
         inverse=fields["inverse_"],
         stream=stream and record("stream", settled=stream["fields"]["settled"], pending=stream["fields"]["pending"]),
     )
