@@ -22,7 +22,7 @@ from harness import Case, Table, ari, load, measure, options
 
 from slashclust import AutoCluster
 from slashclust.core.progress import listening
-from slashclust.distributed.cluster import connected
+from slashclust.distributed.connection import connected
 
 CHUNK = 100_000
 CLUSTERS, RANK = 200, 16

@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 import slashclust as sc
 from slashclust.cli import main
 from slashclust.core.progress import listening
-from slashclust.distributed.cluster import connected
+from slashclust.distributed.connection import connected
 
 
 def test_killing_a_worker_midway_gives_the_same_labels(blobs, client, cluster, small_ranges):

@@ -17,8 +17,8 @@ from slashclust.auto.drift import compare
 from slashclust.auto.projection import Projection
 from slashclust.distributed import ranges
 from slashclust.distributed.chunks import open_chunks
-from slashclust.distributed.dataset import DaskDataset, read_weights
 from slashclust.distributed.merge import merge_lists
+from slashclust.distributed.partition import DaskDataset, read_weights
 from slashclust.distributed.parts import each, exchange, joined, listed, outbox
 from slashclust.neighbors import Neighbors
 from slashclust.partitioned import MemoryDataset
@@ -44,7 +44,7 @@ def test_ranges_together_hold_the_in_memory_graph(small_ranges, monkeypatch):
     monkeypatch.setattr(ranges, "_NEARLY_AS_NEAR", 1e9)  # so that no neighbour is missed
     rng = np.random.default_rng(0)
     X, masses = rng.random((4000, 3)), rng.integers(1, 4, 4000).astype(float)
-    monkeypatch.setattr("slashclust.distributed.dataset._VISITS", 8)
+    monkeypatch.setattr("slashclust.distributed.partition._VISITS", 8)
 
     def whole_graph(data, input_rows):
         rows, found = data.search(links.candidate_count)

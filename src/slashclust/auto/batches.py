@@ -45,7 +45,8 @@ def add_batch(
 
     data = HeldDataset(index, stream.all_lists, masses, old.metric, old.seed, np.arange(len(masses)))
     new = run(data, X.shape[1], n_clusters, min_cluster_size)
-    hierarchy = carry_over(old, new.leaves, new.hierarchy, relabel(new.inverse[:held], new.rows.leaf))
+    new_leaf = relabel(new.inverse[:held], new.rows.leaf)
+    hierarchy = carry_over(old.hierarchy, old.held_labels(), old.masses, new.leaves, new.hierarchy, new_leaf)
     return replace(new, projection=old.projection, hierarchy=hierarchy, inverse=relabel(inverse, new.inverse))
 
 

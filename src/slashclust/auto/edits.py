@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from slashclust.core.labels import OUTLIER, compact, intersect, largest_first
 from slashclust.core.union_find import components
 from slashclust.core.validate import whole_number
 from slashclust.partitioned.labels import best_rows
-
-if TYPE_CHECKING:
-    from slashclust.auto.result import Result
 
 
 def merge(hierarchy: Hierarchy, masses: np.ndarray, clusters: Iterable[int | str]) -> Hierarchy:
@@ -100,14 +97,15 @@ def with_labels(hierarchy: Hierarchy, masses: np.ndarray, labels: np.ndarray, na
     )
 
 
-def carry_over(old: Result, leaves: Leaves, new: Hierarchy, new_leaf: np.ndarray) -> Hierarchy:
-    """A new tree's cut with the ids and names of the `old` one, whose held rows now lie in `new_leaf`.
+def carry_over(
+    before: Hierarchy, labels: np.ndarray, masses: np.ndarray, leaves: Leaves, new: Hierarchy, new_leaf: np.ndarray
+) -> Hierarchy:
+    """A new tree's cut with the ids and names of the one `before`, whose rows had `labels` and now lie in `new_leaf`.
 
     If the user chose or edited the old cut, its clusters stay as they are, and only clusters of newcomers are added.
     """
-    before, labels = old.hierarchy, old.held_labels()
     known = (labels >= 0) & (new_leaf >= 0)
-    labels, leaf, masses = labels[known], new_leaf[known], old.masses[known]
+    labels, leaf, masses = labels[known], new_leaf[known], masses[known]
     if not before.is_steered or not len(labels):
         ids = _inherit_ids(labels, new.labels[leaf], masses, new.id_count, before.next_id)
         layers = new.layers.copy()

@@ -13,9 +13,9 @@ from slashclust.auto.pipeline import cluster
 from slashclust.auto.result import Result
 from slashclust.auto.stream import Stream
 from slashclust.core.errors import InputError
-from slashclust.footprint import require_room
 from slashclust.core.validate import Matrix, as_weights
 from slashclust.distances import get_metric
+from slashclust.footprint import require_room
 from slashclust.partitioned import HeldDataset, MemoryDataset, MemoryPartition
 
 

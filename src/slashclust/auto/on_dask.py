@@ -18,7 +18,7 @@ from slashclust.auto.result import Prediction, Result
 from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.progress import announce
 from slashclust.distributed.chunks import Chunks
-from slashclust.distributed.dataset import DaskDataset, DaskPartition, read_weights
+from slashclust.distributed.partition import DaskDataset, DaskPartition, read_weights
 from slashclust.distributed.parts import Parts, each, joined, keep, listed
 from slashclust.neighbors import open_space
 from slashclust.partitioned import Part

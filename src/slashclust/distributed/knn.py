@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from slashclust.core.errors import InputError
+from slashclust.core.validate import as_matrix
 from slashclust.distances import get_metric, resolve_metric
 from slashclust.distributed.chunks import open_chunks
 from slashclust.distributed.merge import merge_lists
 from slashclust.distributed.parts import by_receiver, each, exchange, joined, keep, outbox
 from slashclust.distributed.ranges import Parcel, fit_router, send_rows
-from slashclust.knn import knn_graph
-from slashclust.neighbors import Neighbors
+from slashclust.neighbors import Neighbors, open_space
+from slashclust.neighbors.copies import input_neighbors
 
 _VISITS = 5
 
@@ -38,7 +39,8 @@ def spread_knn_graph(X: Any, n_neighbors: int, metric: str, exact: bool, seed: i
 
 def _search(parcels: list[Parcel], bounds: np.ndarray, k: int, metric: str, seed: int) -> pd.DataFrame:
     X, ids = joined([parcel[:2] for parcel in parcels])
-    indices, distances = knn_graph(X, k, metric, random_state=seed)
+    space = open_space(as_matrix(X), metric, seed)
+    indices, distances = input_neighbors(space, get_metric(metric), min(k, len(X) - 1), exact=False)
     others = np.append(ids, -1)
     return outbox(
         (chunk, (ids[rows], Neighbors(others[indices[rows]], distances[rows])))

@@ -44,7 +44,7 @@ class Parcel(NamedTuple):
     masses: np.ndarray  # the weight of the row and of the copies that it stands in for
 
 
-class Sample(NamedTuple):
+class HashSample(NamedTuple):
     """The distinct rows of lowest hash, which are the same however the input is ordered or chunked."""
 
     hashes: np.ndarray
@@ -99,7 +99,7 @@ class Router:
 
 def fit_router(
     chunks: Chunks, weights: Parts | None, metric: str, seed: int, k: int, most_visits: int
-) -> tuple[Router, Sample]:
+) -> tuple[Router, HashSample]:
     """Validate the input, and cut it into ranges that are small enough for a task, visitors included."""
     if get_metric(metric).is_precomputed:
         raise InputError("precomputed distances cannot be used on Dask: give the rows themselves")
@@ -129,19 +129,19 @@ def _routed(X: np.ndarray, metric: str) -> np.ndarray:
 
 def _sample(
     X: np.ndarray, start: int, weights: np.ndarray | None, low: np.ndarray, high: np.ndarray, bar: np.uint64
-) -> Sample:
+) -> HashSample:
     ones = np.ones(len(X))
-    rows = Sample(row_hashes(as_numbers(X), low, high), X, start + np.arange(len(X)), ones, ones)
+    rows = HashSample(row_hashes(as_numbers(X), low, high), X, start + np.arange(len(X)), ones, ones)
     if weights is not None:
-        rows = Sample(*(part[weights > 0] for part in rows._replace(masses=weights)))
+        rows = HashSample(*(part[weights > 0] for part in rows._replace(masses=weights)))
     return _pool_samples(bar, rows)
 
 
-def _pool_samples(bar: np.uint64, *samples: Sample) -> Sample:
+def _pool_samples(bar: np.uint64, *samples: HashSample) -> HashSample:
     hashes, vectors, ids, *sums = joined(samples) if len(samples) > 1 else samples[0]
     hashes, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
     first = first[: max(_LEAST_SAMPLE, int(np.searchsorted(hashes, bar)))]
-    return Sample(
+    return HashSample(
         hashes[: len(first)], vectors[first], ids[first], *(np.bincount(inverse, s)[: len(first)] for s in sums)
     )
 

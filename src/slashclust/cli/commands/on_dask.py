@@ -31,7 +31,7 @@ from slashclust.cli.terminal import Terminal, printable
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce, listening
 from slashclust.distributed import output, stores
-from slashclust.distributed.cluster import connected
+from slashclust.distributed.connection import connected
 from slashclust.tables import files
 from slashclust.tables.notes import collecting
 

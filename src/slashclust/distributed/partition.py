@@ -18,10 +18,10 @@ from slashclust.distributed.chunks import Chunks, as_parts, driver_rows, is_cram
 from slashclust.distributed.ghosts import find_borders, lists_with_ghosts, settle_exports, with_ghosts
 from slashclust.distributed.lists import ID_BITS, Lists, Residents, merge_replies, places, search_range
 from slashclust.distributed.parts import Parts, by_receiver, each, exchange, joined, keep, listed, outbox
-from slashclust.distributed.ranges import Router, Sample, fit_router, send_rows
+from slashclust.distributed.ranges import HashSample, Router, fit_router, send_rows
 from slashclust.neighbors import Neighbors, open_space
 from slashclust.partitioned import Part
-from slashclust.partitioned.memory import follow_lists
+from slashclust.partitioned.in_memory import follow_lists
 from slashclust.partitioned.protocols import ListLength
 
 _VISITS = 3  # the most ranges that a row is searched in
@@ -36,7 +36,7 @@ class DaskDataset:
     chunks: Chunks
     weights: Parts | None
     router: Router
-    rows_of_lowest_hash: Sample
+    rows_of_lowest_hash: HashSample
     representatives: tuple[Parts, ...] = ()  # for each merge so far, the id of the row that stands for each input row
 
     @classmethod
