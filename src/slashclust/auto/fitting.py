@@ -8,7 +8,7 @@ import numpy as np
 from slashclust.auto.assignment import Assignment, first_neighbors
 from slashclust.auto.constants import VOTERS
 from slashclust.auto.hierarchy import check_sizes
-from slashclust.auto.novelty import fit_limits, fitted_scores, radius_limits
+from slashclust.auto.novelty import fit_limits, fitted_scores, is_lone, narrowed, radius_limits
 from slashclust.auto.pipeline import cluster
 from slashclust.auto.result import Result
 from slashclust.auto.stream import Stream
@@ -17,6 +17,8 @@ from slashclust.core.validate import Matrix, as_weights
 from slashclust.distances import get_metric
 from slashclust.footprint import require_room
 from slashclust.partitioned import HeldDataset, MemoryDataset, MemoryPartition
+
+_MEASURED_COPIES = 1000
 
 
 def fit(
@@ -38,11 +40,24 @@ def fit(
     require_room(weighed := X if counted.all() else X[counted], metric, "AutoCluster")
     data = MemoryDataset(weighed, weights[counted], metric, seed, keeps_lists=streaming)
     result = run(data, X.shape[1], n_clusters, min_cluster_size)
+    result = _with_sharp_heaps(result, weighed)
     if counted.all():
         return result
     inverse = np.empty(len(weights), np.int32)
     inverse[counted], inverse[~counted] = result.inverse, result.index.query(result.projected(X[~counted]), 1)[0][:, 0]
     return replace(result, inverse=inverse)
+
+
+def _with_sharp_heaps(result: Result, X: Matrix) -> Result:
+    """A cluster of near copies is held as one row, so only the input shows how wide it is."""
+    is_heap = is_lone(result.rows.inlier_leaves(), result.leaves.clusters)
+    if not is_heap.any() or get_metric(result.metric).is_precomputed:
+        return result
+    held = np.flatnonzero(np.append(is_heap, False)[result.inverse])
+    sizes = np.bincount(result.inverse[held])[result.inverse[held]]
+    rows = held[np.random.default_rng(0).random(len(held)) * sizes < _MEASURED_COPIES]
+    gaps = result.index.query(result.projected(X[rows]), 1).distances[:, 0]
+    return replace(result, limits=narrowed(result.limits, result.rows.leaf[result.inverse[rows]], gaps, X.shape[1]))
 
 
 def run(

@@ -16,6 +16,7 @@ from slashclust.auto.constants import (
     SIMILAR_DENSITY,
     WIDEST_LIMIT,
 )
+from slashclust.core.labels import relabel
 from slashclust.core.stored import LENGTHS, Expect, stored
 from slashclust.neighbors import Neighbors
 
@@ -56,7 +57,9 @@ def fit_limits(gaps: np.ndarray, radius: np.ndarray, leaf: np.ndarray, clusters:
     One limit for all would suit clusters of like density, so it bends only a little to each leaf. It is then held
     within what each cluster's own gaps allow, which keeps a tight cluster sharp and a loose one whole.
     """
-    rows = np.flatnonzero((leaf >= 0) & (gaps < np.inf))
+    is_usable = (leaf >= 0) & (gaps < np.inf)
+    is_telling = is_usable & ~is_lone(leaf, clusters)  # the gap of a lone row is that to another cluster
+    rows = np.flatnonzero(is_telling if is_telling.any() else is_usable)
     if not len(rows):
         return Limits(1, np.full(len(clusters), 1e-30))
     # Rows that differ by less than the search resolves are at length 0.
@@ -64,10 +67,24 @@ def fit_limits(gaps: np.ndarray, radius: np.ndarray, leaf: np.ndarray, clusters:
     bends = LOCAL_SHARE * _offsets(leaf, np.log(radius[rows]), len(clusters))
     common = np.quantile(logs - bends[leaf], 1 - LOST_SHARE) + bends
     least, most = _quantiles(clusters[leaf], logs, clusters.max() + 1, 1 - MOST_LOST_SHARE, 1 - LOST_SHARE)
-    limits = np.exp(np.clip(common, least[clusters], most[clusters] + np.log(WIDEST_LIMIT)))
+    limits = np.exp(np.fmin(np.fmax(common, least[clusters]), most[clusters] + np.log(WIDEST_LIMIT)))
     # In many columns this is hardly any more length. In few it spares the tail of a Gaussian, and the rows that
     # UMAP's transform puts just outside the fitted clumps.
     return Limits(1, limits * LEEWAY_VOLUME ** (1 / columns))
+
+
+def is_lone(leaf: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Whether each row is a cluster by itself, as one with many copies or near copies can be."""
+    labels = relabel(leaf, clusters)
+    return (np.bincount(labels + 1)[labels + 1] == 1) & (labels >= 0)
+
+
+def narrowed(limits: Limits, leaf: np.ndarray, gaps: np.ndarray, columns: int) -> Limits:
+    """The limits, with those of lone rows set by the `gaps` of some near copies that they stand for."""
+    widest = np.zeros(len(limits.gaps))
+    np.maximum.at(widest, leaf, gaps)
+    own = WIDEST_LIMIT * widest * LEEWAY_VOLUME ** (1 / columns)
+    return Limits(limits.neighbors, np.where(widest > 0, own, limits.gaps))
 
 
 def radius_limits(radius: np.ndarray, leaf: np.ndarray, clusters: np.ndarray) -> Limits:
@@ -90,9 +107,9 @@ def _offsets(labels: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
 
 
 def _quantiles(labels: np.ndarray, values: np.ndarray, count: int, *shares: float) -> list[np.ndarray]:
-    """For each share, each label's quantile. Sorting every row would show in the time of a fit, so this samples."""
+    """For each share, each label's quantile or NaN. Sorting all rows would show in a fit's time, so this samples."""
     drawn = np.random.default_rng(0).random(len(labels)) * np.bincount(labels)[labels] < _SAMPLE
     labels, values = labels[drawn], values[drawn]
     sizes, ordered = np.bincount(labels, minlength=count), values[np.lexsort((values, labels))]
     places = (np.cumsum(sizes) - sizes + (share * sizes).astype(int) for share in shares)
-    return [np.where(sizes > 0, ordered.take(place, mode="clip"), values.max()) for place in places]
+    return [np.where(sizes > 0, ordered.take(place, mode="clip"), np.nan) for place in places]

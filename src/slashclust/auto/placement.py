@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from slashclust.auto.assignment import Assignment
-from slashclust.auto.constants import FAINTEST_VOTE, VOTE_DECAY, VOTE_HUB_POWER
+from slashclust.auto.constants import FAINTEST_VOTE, NEAR_COPY, VOTE_DECAY, VOTE_HUB_POWER
 from slashclust.auto.links import link_count, reach_count
 from slashclust.auto.novelty import THRESHOLD, Limits
 from slashclust.core.jit import kernel
@@ -21,7 +21,8 @@ def place(
     """Assign new rows, given some fitted neighbours for each. A row with none has leaf -1.
 
     Neighbours vote with about the weight that a link to them would have, the more the better that link would rank.
-    A copy of a fitted row stands where that row does. With a `threshold`, scores alone decide the outliers.
+    A copy or near copy of a fitted row stands where that row does.
+    With a `threshold`, scores alone decide the outliers.
     """
     count, held = len(found.indices), len(fitted.leaf)
     floats = np.empty((2, count), np.float32)
@@ -85,7 +86,8 @@ def _vote(
             for_outliers += scratch[1, voter] if is_outlier[other] else -scratch[1, voter]
 
         is_copy, host, most = listed > 0 and lengths[row, 0] == 0, -1, -1.0
-        for voter in range(1 if is_copy else listed):
+        is_near_copy = is_copy or (listed > 1 and lengths[row, 0] < NEAR_COPY * lengths[row, 1])
+        for voter in range(1 if is_near_copy else listed):
             label, support = leaf_labels[leaf[indices[row, voter]]], 0.0
             for ally in range(listed):
                 support += scratch[1, ally] if leaf_labels[leaf[indices[row, ally]]] == label else 0.0
@@ -103,4 +105,6 @@ def _vote(
         if threshold >= 0:
             new_is_outlier[row] = new_score[row] > threshold
         else:
-            new_is_outlier[row] = is_outlier[host] if is_copy else new_score[row] > THRESHOLD or for_outliers > 0
+            new_is_outlier[row] = (is_outlier[host] if is_near_copy else for_outliers > 0) or (
+                not is_copy and new_score[row] > THRESHOLD
+            )
