@@ -7,6 +7,7 @@ each new format. The folder of a released format is never written again.
 import json
 import warnings
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import get_args
 from unittest.mock import patch
@@ -101,7 +102,7 @@ def fit(name):
                 return model.fit(X[:-NEW]), X
         model.fit(sc.Counts(X[:-NEW]) if kind == "counts" else X[:-NEW])
     if variation == ["edited"]:
-        model.merge([0, 1]).split(2).rename({0: "Größere"})
+        model.merge([0, 1]).split(0).rename({0: "Größere"})
     if variation == ["taught"]:
         model.recut(examples={0: "first", 6: "first", 1: "second"})
     return model, X
@@ -115,6 +116,7 @@ def _with_coarser_cells(model):
     return model
 
 
+@cache
 def record_classes():
     """Every class that a model file can hold, by the name of its record."""
     classes = {}

@@ -113,8 +113,8 @@ def _record(kind: Any, nodes: dict[str, Any], place: str) -> Any:
     hints = stored_fields(kind)
     if unknown := nodes.keys() - hints.keys():
         raise Damaged(f"{place} has an unknown field {min(unknown)[:40]!r}")
-    for name, parameter in signature(kind).parameters.items():
-        if name not in nodes and parameter.default is parameter.empty:
+    for name in hints:
+        if name not in nodes and (parameter := signature(kind).parameters[name]).default is parameter.empty:
             raise Damaged(f"{place} lacks {name}")
     record = kind(**{field: _decode(node, hints[field], f"{place}.{field}") for field, node in nodes.items()})
     if hasattr(record, "check"):
