@@ -12,7 +12,7 @@ from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
 
 import slashclust as sc
-from slashclust.auto import cut, links, pipeline
+from slashclust.auto import links, measure, pipeline
 from slashclust.auto.drift import compare
 from slashclust.auto.projection import Projection
 from slashclust.distributed import ranges
@@ -48,7 +48,7 @@ def test_ranges_together_hold_the_in_memory_graph(small_ranges, monkeypatch):
 
     def whole_graph(data, input_rows):
         rows, found = data.search(links.candidate_count)
-        linked = rows.map(links.link_rows, rows.parts, links.rank_candidates(rows, found)[1])
+        linked = rows.map(links.link_rows, links.rank_candidates(rows, found)[1])
         graphs = rows.map(lambda part, pair: own_links_only(pair[1], part.own), rows.parts, linked)
         return rows.count, contract_parts(rows, graphs, rows.map(input_rows(rows), rows.parts), len(X))
 
@@ -137,8 +137,8 @@ def test_the_model_is_a_sample_that_saves_and_labels_new_rows(tmp_path):
 
 
 def test_the_contracted_graph_is_bounded(blobs, small_ranges, monkeypatch):
-    sizes, choose_scales = [], cut.choose_scales
-    monkeypatch.setattr(cut, "choose_scales", lambda graph: sizes.append(len(graph)) or choose_scales(graph))
+    sizes, find_levels = [], measure.find_levels
+    monkeypatch.setattr(measure, "find_levels", lambda graph: sizes.append(len(graph)) or find_levels(graph))
     fit(blobs[0])
     with dask.config.set({"slashclust.graph-nodes": 60}):
         assert ari(blobs[1], fit(blobs[0]).labels_) > 0.99

@@ -7,6 +7,7 @@ import numpy as np
 from slashclust.auto.constants import FEWEST_HEAPS, FEWEST_LINKS, HEAP_GAP, TIGHT_HEAP_GAP
 from slashclust.auto.links import survey
 from slashclust.core.jit import kernel
+from slashclust.core.labels import relabel
 from slashclust.core.union_find import components, find
 from slashclust.neighbors import Neighbors
 from slashclust.partitioned import Each, Part, Partition
@@ -15,6 +16,8 @@ _STEPS = 4  # levels of length to each doubling
 _STILL_APART = 0.7  # once the count of components has fallen to this share, about half have met another
 _PROBES = 32
 _PROBED = 1000
+_MOST_UNLISTED = 100
+_FAR = 2
 
 
 class Candidates(NamedTuple):
@@ -22,6 +25,7 @@ class Candidates(NamedTuple):
 
     roots: np.ndarray  # each own row's lowest row in its component
     extents: np.ndarray  # by root: the usual length between its rows
+    is_listed: np.ndarray  # by root: whether a row outside lists it
     gap: float  # the usual length from a component to the next; infinite if no list reaches so far
 
 
@@ -36,7 +40,8 @@ def find_candidates(part: Part, found: Neighbors) -> Candidates | None:
     ranks = sorted({min(rank, k - 1) for rank in (0, 2, 9, k)})  # these few connect what all would
     listed = found.indices[:, ranks]
     firsts, places = np.nonzero((listed >= 0) & (listed < part.own))
-    if part.own < FEWEST_HEAPS or not len(firsts):
+    fewest = FEWEST_HEAPS if part.own == part.distinct else 1  # other parts may hold the rest
+    if part.own < fewest or not len(firsts):
         return None
     seconds, lengths = listed[firsts, places], found.distances[:, ranks][firsts, places]
     # The leading bits of a positive float are its logarithm, near enough.
@@ -47,7 +52,7 @@ def find_candidates(part: Part, found: Neighbors) -> Candidates | None:
     )
     apart = part.own - np.cumsum(counts)
     meeting = np.searchsorted(-apart, -_STILL_APART * apart)
-    is_plateau = (meeting - np.arange(len(apart)) >= _STEPS * np.log2(HEAP_GAP)) & (apart >= FEWEST_HEAPS)
+    is_plateau = (meeting - np.arange(len(apart)) >= _STEPS * np.log2(HEAP_GAP)) & (apart >= fewest)
     for level in np.flatnonzero(is_plateau & ~np.append(is_plateau[1:], False)):
         is_short = levels <= level
         roots = components(part.own, firsts[is_short], seconds[is_short])
@@ -57,22 +62,30 @@ def find_candidates(part: Part, found: Neighbors) -> Candidates | None:
             # A list shows k rows of a larger heap, and the rest lie as the heap's dimension has it.
             reach = found.distances[np.arange(part.own), np.clip(others, 1, k) - 1]
             reach = reach * np.maximum(others / k, 1) ** np.minimum(survey(found, part.distinct).inverse_dimension, 1)
-            return Candidates(roots, np.bincount(roots, reach) / np.maximum(sizes, 1), float(gap))
+            listed = relabel(np.where(found.indices < part.own, found.indices, -1), roots)
+            is_listed = np.bincount(listed[(listed != roots[:, None]) & (listed >= 0)], minlength=len(sizes)) > 0
+            return Candidates(roots, np.bincount(roots, reach) / np.maximum(sizes, 1), is_listed, float(gap))
     return None
 
 
 def confirm_heaps(rows: Partition, candidates: Each[Candidates | None]) -> Heaps | None:
-    """The candidates that are small beside the gap between them. None if those would change nothing."""
+    """The candidates that are small beside the gap between them. None if those would change nothing.
+
+    One that lies far from all else is left as it is: it is a cluster, and new rows should meet its own spread.
+    """
     offers = [offer for offer in rows.gather(rows.map(_offer, rows.parts, candidates)) if offer]
     if not offers or not rows.has_lengths:
         return None
-    gap = float(np.median([gap for gap, _ in offers]))
-    if gap == np.inf:
-        ids = np.concatenate([ids for _, ids in offers])[:_PROBED]
-        probes = ids[:: -(-len(ids) // _PROBES)]
+    gaps, ids, unlisted = (np.concatenate(values) for values in zip(*offers, strict=True))
+    if len(ids) < FEWEST_HEAPS:
+        return None
+    gap, ids, unlisted = float(np.median(gaps)), ids[:: -(-len(ids) // _PROBED)], unlisted[:_MOST_UNLISTED]
+    if gap == np.inf or len(unlisted):
+        probes = np.append(unlisted, ids[:: -(-len(ids) // _PROBES)])
         apart = rows.lengths(probes.repeat(len(ids)), np.tile(ids, len(probes))).reshape(len(probes), -1)
-        gap = float(np.median(np.sort(apart)[:, 1]))
-    representatives, sums = rows.keep(*rows.split(rows.map(_confirm, rows.parts, candidates, gap), 2))
+        nearest, usual = np.split(apart.min(axis=1, where=probes[:, None] != ids, initial=np.inf), [len(unlisted)])
+        gap, unlisted = min(gap, float(np.median(usual))), unlisted[nearest > _FAR * np.quantile(usual, 0.9)]
+    representatives, sums = rows.keep(*rows.split(rows.map(_confirm, rows.parts, candidates, gap, unlisted), 2))
     matter, items, heaps, tight, heaped, total = np.sum(rows.gather(sums), axis=0)
     # Loose heaps that hold much of the data are clusters amid scatter.
     return Heaps(representatives, heaps > 0.9 * items or (2 * tight < heaps and 4 * heaped > total)) if matter else None
@@ -83,22 +96,25 @@ def _matter(sizes: np.ndarray) -> bool:
     return bool(sizes.max() >= FEWEST_LINKS or np.count_nonzero(sizes) < 0.75 * sizes.sum())
 
 
-def _offer(part: Part, candidates: Candidates | None) -> tuple[float, np.ndarray] | None:
+def _offer(part: Part, candidates: Candidates | None) -> tuple[np.ndarray, ...] | None:
     if candidates is None:
         return None
-    return candidates.gap, part.ids[np.flatnonzero(np.bincount(candidates.roots))[:_PROBED]]
+    sizes = np.bincount(candidates.roots)
+    roots = np.flatnonzero(sizes)
+    unlisted = roots[(sizes[roots] >= FEWEST_LINKS) & ~candidates.is_listed[roots]]
+    ids = part.ids[roots[:: -(-len(roots) // _PROBED)]]
+    return np.full(len(ids), candidates.gap), ids, part.ids[unlisted]
 
 
-def _confirm(part: Part, candidates: Candidates | None, gap: float) -> tuple[np.ndarray, np.ndarray]:
+def _confirm(part: Part, candidates: Candidates | None, gap: float, far: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows = np.arange(part.own, dtype=np.int32)
-    roots, extents, _ = candidates or (rows, np.zeros(part.own), gap)
-    representatives = np.where(extents[roots] * HEAP_GAP < gap, roots, rows)
+    roots, extents = candidates[:2] if candidates else (rows, np.zeros(part.own))
+    representatives = np.where((extents[roots] * HEAP_GAP < gap) & ~np.isin(part.ids[roots], far), roots, rows)
     sizes = np.bincount(representatives)
     heaps = np.flatnonzero(sizes > 1)
     tight = np.count_nonzero(extents[heaps] * TIGHT_HEAP_GAP < gap)
-    return representatives, np.array(
-        [_matter(sizes), np.count_nonzero(sizes), len(heaps), tight, sizes[heaps].sum(), part.own]
-    )
+    sums = [_matter(sizes), np.count_nonzero(sizes), len(heaps), tight, sizes[heaps].sum(), part.own]
+    return representatives, np.array(sums)
 
 
 @kernel

@@ -66,7 +66,7 @@ def _find_islands(found: Neighbors, jumps: tuple[np.ndarray, ...], distinct: int
     # A handful of rows can give little evidence of anything, and a person takes their gaps as they are.
     needed = min(np.log(distinct) + VOID_EVIDENCE, 2.5 * np.log(distinct))
     is_closed = (hashes[members] == hashes[rows, None]).all(axis=1)
-    rows = rows[is_closed & (evidence[members].max(axis=1) > needed)]
+    rows = rows[is_closed & (evidence[members].min(axis=1) > needed)]
     islands = np.zeros(len(found.indices), np.uint64)
     islands[rows] = hashes[rows]
     return islands
