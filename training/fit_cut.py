@@ -34,7 +34,7 @@ class Recipe(NamedTuple):
 
 
 # Generated problems teach what is evidence, and real ones what people call a class. The members err apart.
-MEMBERS = [Recipe(0, 1, 0.05, 8000), Recipe(0.3, 1, 0.1, 6000), Recipe(1, 0.5, 0.3, 3000), Recipe(1, 0.2, 0.3, 3000)]
+MEMBERS = [Recipe(0, 1, 0.12, 12_000), Recipe(0.3, 1, 0.05, 14_000), Recipe(1, 0.2, 0.3, 4000)]
 
 
 class Problem(NamedTuple):
@@ -59,10 +59,10 @@ def generated_problems(seeds: range) -> list[Problem]:
         for kind, seed in ((kind, seed) for kind, count in KINDS.items() for seed in seeds if seed < count):
             rng = np.random.default_rng([seed, *kind.__name__.encode()])
             X, y = kind(rng)
-            if rng.random() < 0.08:
+            if has_copies := rng.random() < 0.08:
                 copies = np.arange(len(y)).repeat(np.minimum(rng.zipf(1.8, len(y)), 100))
                 X, y = X[copies], y[copies]
-            if example := make_example(X, y, "cosine" if sp.issparse(X) else "euclidean", rng):
+            if example := make_example(X, y, "cosine" if sp.issparse(X) else "euclidean", None if has_copies else rng):
                 problems.append(Problem(f"{kind.__name__} {seed}", kind.__name__, "", False, example))
     return problems
 

@@ -12,7 +12,7 @@ CLIP = 5  # standard deviations
 
 
 class Network(NamedTuple):
-    """Several perceptrons of two hidden layers, side by side. Their predictions are averaged."""
+    """Several perceptrons of two hidden layers, side by side. The answer is the geometric mean of theirs."""
 
     centres: np.ndarray  # of the features
     units: np.ndarray
@@ -25,7 +25,7 @@ class Network(NamedTuple):
         for layer in self.first, self.second:
             values = np.maximum(values @ layer[:, :-1] + layer[:, -1:], 0)
         logits = (values @ self.last[:, :-1] + self.last[:, -1:])[..., 0]
-        return (1 + np.tanh(logits / 2)).mean(axis=0, dtype=float) / 2
+        return np.exp(-np.logaddexp(0, -logits).mean(axis=0, dtype=float))
 
 
 @cache
