@@ -34,11 +34,13 @@ def find_profiles(
     with np.errstate(over="ignore", invalid="ignore"):
         vectors = np.subtract(vectors, vectors[len(vectors) // 2], dtype=np.promote_types(vectors.dtype, np.float32))
         unit = 2.0 ** np.frexp(np.median(np.abs(vectors[:: -(-len(vectors) // 64)]).max(axis=1)))[1]
-        vectors = np.ascontiguousarray((vectors / unit).clip(-1e12, 1e12), np.float32)
+        vectors /= unit
+        vectors = np.ascontiguousarray(vectors.clip(-1e12, 1e12, out=vectors), np.float32)
     members = sp.csr_array((weights, (leaf, np.arange(len(leaf)))), (tree.leaves, len(leaf)))
     squares = np.einsum("ij,ij->i", vectors, vectors, dtype=float)
     mass, squared_mass, squares = tree.totals(members @ np.c_[np.ones(len(leaf)), weights, squares]).T + 1e-300
-    means = tree.totals(members @ vectors) / mass[:, None]
+    means = tree.totals(members @ vectors)
+    means /= mass[:, None]
     counts = np.maximum(mass**2 / squared_mass, 1)
     spreads = np.maximum(squares / mass - np.einsum("ij,ij->i", means, means), 0) * counts / np.maximum(counts - 1, 0.5)
     runs = np.searchsorted(tree.starts[leaf], np.c_[tree.starts, tree.stops])
@@ -78,7 +80,8 @@ def _profile(
             histogram[0, slot] = histogram[1, slot] = 0.0
         for side in range(2):
             own, other = sides[merge, side], sides[merge, 1 - side]
-            step, count = (runs[own, 1] - runs[own, 0] + _MOST_ROWS - 1) // _MOST_ROWS, counts[own]
+            most = min(_MOST_ROWS, 64 + 8 * (runs[other, 1] - runs[other, 0]))  # a tiny side limits what can be seen
+            step, count = (runs[own, 1] - runs[own, 0] + most - 1) // most, counts[own]
             mass = total = squares = cubes = 0.0
             for row in range(runs[own, 0], runs[own, 1], step):
                 to_own = to_other = np.float32(0)

@@ -18,7 +18,7 @@ from slashclust.partitioned import Each, Part, Partition
 from slashclust.partitioned.graphs import contract_parts
 from slashclust.partitioned.labels import Drawn, add_up, draw_rows
 
-_ROWS_PER_LEAF = 4  # the fewest in the sample
+_ROWS_PER_LEAF = 4  # in the sample, if it has room
 
 
 class Linked(NamedTuple):
@@ -90,7 +90,8 @@ def _sample_profiles(linked: Linked, tree: MergeTree, sides: np.ndarray, leaf: E
     rows, metric = linked.rows, get_metric(linked.metric)
     if not linked.columns or metric.on_sets:
         return None
-    drawn = draw_rows(rows, leaf, _ROWS_PER_LEAF, np.clip(PROJECTED_VALUES / linked.columns, *PROJECTED_ROWS))
+    most = float(np.clip(PROJECTED_VALUES / linked.columns, *PROJECTED_ROWS))
+    drawn = draw_rows(rows, leaf, int(np.clip(most / tree.leaves, 1, _ROWS_PER_LEAF)), most)
     ids, leaves, weights = map(
         np.concatenate, zip(*rows.gather(rows.map(_sample, rows.parts, drawn, leaf)), strict=True)
     )

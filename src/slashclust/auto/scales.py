@@ -11,7 +11,8 @@ from slashclust.core.union_find import components
 from slashclust.graph.moves import move_nodes
 from slashclust.graph.weighted import Graph, contract
 
-_STEP = 2**0.5
+_STEP = 2
+_HOPELESS_STEP = 2**1.5
 _HOPELESS_LEAK = 0.5
 _MANY_LINKS = 200_000
 
@@ -39,20 +40,19 @@ class Levels(NamedTuple):
 
 
 def find_levels(graph: Graph) -> Levels:
-    """Every other scale, each divided along the boundaries of the coarser ones, which keeps what annealing mended."""
+    """Each scale, divided along the boundaries of the coarser ones, which keeps what annealing mended."""
     scales = list(anneal(graph))
     usual = int(np.argmax([scale.score for scale in scales]))
     most = max(MOST_LEAVES, LEAVES_PER_CLUSTER * (scales[usual].labels.max() + 1))
     finest = next(place for place, scale in enumerate(scales) if scale.labels.max() < most)
-    places = sorted({finest, *range(finest + (usual - finest) % 2, len(scales), 2)})
     is_upper = graph.sources < graph.targets
     firsts, seconds = graph.sources[is_upper], graph.targets[is_upper]
     nested = []
-    for scale in (scales[place] for place in reversed(places)):
+    for scale in reversed(scales[finest:]):
         is_inside = np.flatnonzero(scale.labels[firsts] == scale.labels[seconds])
         firsts, seconds = firsts[is_inside], seconds[is_inside]
         nested.append(scale._replace(labels=compact(components(len(graph), firsts, seconds))))
-    return Levels(nested[::-1], places.index(usual), max(1 - scale.leak - 1 / scale.clusters for scale in scales))
+    return Levels(nested[::-1], usual - finest, max(1 - scale.leak - 1 / scale.clusters for scale in scales))
 
 
 def weigh_by_density(graph: Graph, sparsity: np.ndarray, inverse_dimension: float) -> Graph:
@@ -88,7 +88,7 @@ def anneal(graph: Graph) -> Iterator[Scale]:
     labels = unit_of_node
     while resolution > 1e-3 and scale.leak > 0:
         is_hopeless = scale.leak > _HOPELESS_LEAK
-        resolution /= _STEP**3 if is_hopeless else _STEP
+        resolution /= _HOPELESS_STEP if is_hopeless else _STEP
         merged = move_nodes(clusters, None, resolution)
         if merged.max() + 1 == len(clusters):
             continue
