@@ -40,6 +40,12 @@ class Measurements(NamedTuple):
         return LinkSums(*np.add(*self.leaving))
 
     @property
+    def depths(self) -> np.ndarray:
+        """How many levels keep each merge's sides apart."""
+        first, second = self.tree.leaf_order()[self.tree.starts[self.sides.T]]
+        return np.sum([scale.labels[first] != scale.labels[second] for scale in self.levels.scales], axis=0)
+
+    @property
     def is_linked(self) -> np.ndarray:
         return self.leaving[0].links + self.leaving[1].links > 0
 
@@ -152,9 +158,7 @@ def _densities(known: Measurements) -> Features:
 
 def _scales(known: Measurements) -> Features:
     """Where the merge lies among the levels, and beside the usual one."""
-    scales, usual = known.levels.scales, known.levels.usual
-    first, second = known.tree.leaf_order()[known.tree.starts[known.sides.T]]
-    depth = np.sum([scale.labels[first] != scale.labels[second] for scale in scales], axis=0)
+    scales, usual, depth = known.levels.scales, known.levels.usual, known.depths
     losses = np.arcsinh(30 * (scales[usual].score - np.array([scale.score for scale in scales])))
     return {
         "within usual": depth <= usual,

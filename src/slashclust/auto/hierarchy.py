@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from slashclust.auto.constants import LAYER_STEPS, LAYERS, REAL_LINK
+from slashclust.auto.constants import LAYER_STEPS, LAYERS, REAL_LINK, SPLINTER
 from slashclust.core.errors import InputError
 from slashclust.core.labels import compact, intersect, largest_first
 from slashclust.core.stored import LENGTHS, NOT_NEGATIVE, POSITIVE, Expect, indices, stored
@@ -117,6 +117,9 @@ def build_hierarchy(leaves: Leaves, n_clusters: int | None, least: float) -> Hie
     is_stray = sizes[clusters] < min(least, sizes.max())
     masses = np.where(is_stray, 0, leaves.masses)
     clusters = _adopt(leaves.graph, clusters, sizes < min(least, sizes.max()), int(sizes.argmax()))
+    if n_clusters is not None:  # or else every island would be a cluster before any large one is divided
+        sizeable = np.count_nonzero(np.bincount(clusters, masses) * n_clusters >= SPLINTER * masses.sum())
+        clusters = absorb_smallest(leaves.graph, masses, clusters, max(n_clusters, int(sizeable)))
     pieces = _absorb_small(leaves.graph, masses, intersect(leaves.pieces, clusters), least, clusters)
     tips = _absorb_small(leaves.graph, masses, np.arange(len(masses), dtype=np.int32), least, pieces)
 
