@@ -1,6 +1,7 @@
 """The sheets that explain a workbook's clusters."""
 
 import math
+from unicodedata import east_asian_width
 
 import numpy as np
 import polars as pl
@@ -71,8 +72,8 @@ def _example_texts(found: Findings) -> list[str]:
 
     def line(text: str) -> str:
         text = " ".join(text.split())
-        most = _MOST_CHARACTERS if text.isascii() else _MOST_CHARACTERS * len(text) * 3 // len(text.encode()) // 2
-        most = min(most, _MOST_CHARACTERS)  # wide characters take twice the room
+        widths = np.cumsum([1 + (east_asian_width(character) in "WF") for character in text[:_MOST_CHARACTERS]])
+        most = int((widths <= _MOST_CHARACTERS).sum())
         return f"• {text[:most]}…" if len(text) > most else f"• {text}"
 
     return ["\n".join(map(line, longest.gather(rows).drop_nulls()[:_EXAMPLES])) for rows in found.examples]

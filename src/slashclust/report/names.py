@@ -12,6 +12,7 @@ from slashclust.report.variables import Variables, roundest, shown
 from slashclust.tables.values import Column
 
 _MOST_PARTS = 3
+_LONG = 44  # characters, past which a name stops at two parts
 _FITS = 0.9  # "low income" is said only if this share of the cluster is below the median income
 _FITS_LEVEL = 0.75  # and a level is named only if this share has it
 _FITS_WHOLE = 0.65  # the share of the cluster that all of a name's parts must hold for at once
@@ -62,7 +63,7 @@ def name_by_columns(traits: list[Trait], variables: Variables, places: np.ndarra
         if rest > 1e-6 and inside @ claim.holds / size - (weights - inside) @ claim.holds / rest >= WEAKEST
     ]
     parts, exact, covered, best = list[str](), list[str](), np.ones(len(weights), bool), 0.0
-    while claims and len(parts) < _MOST_PARTS:
+    while claims and len(parts) < (_MOST_PARTS if len("".join(parts)) < _LONG else 2):
         masks = np.array([claim.holds for claim in claims]) & covered
         hits = masks[:, places] @ weights[places]
         scores = 2 * hits / (masks @ weights + size) * (hits >= _FITS_WHOLE * size)

@@ -107,14 +107,14 @@ def _marked(marks: Indicators, members: sp.csr_array, weights: np.ndarray) -> li
 
 
 def _without_repeats(words: list[Trait]) -> list[Trait]:
-    """A phrase takes the place of its words if it has most of their use. Other overlaps are dropped."""
+    """A phrase takes the place of its words if it has about half of their use or more. Other overlaps are dropped."""
     kept: list[Trait] = []
     for word in words:
         pieces = _pieces(word.label)
         overlaps = [at for at, one in enumerate(kept) if pieces & _pieces(one.label)]
         if not overlaps:
             kept.append(word)
-        elif all(_pieces(kept[at].label) < pieces for at in overlaps) and word.share >= 0.6 * kept[overlaps[0]].share:
+        elif all(_pieces(kept[at].label) < pieces for at in overlaps) and word.share >= 0.45 * kept[overlaps[0]].share:
             kept = [word if at == overlaps[0] else one for at, one in enumerate(kept) if at not in overlaps[1:]]
     return kept
 
