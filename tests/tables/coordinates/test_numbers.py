@@ -78,6 +78,15 @@ def test_an_unseen_level_is_taken_from_a_like_row_whatever_the_batch():
     np.testing.assert_array_equal(alone, guessed[7:8])
 
 
+def test_a_new_gap_in_a_number_follows_the_categories():
+    kind = np.arange(300) % 3
+    pay = np.random.default_rng(0).normal(np.array([900, 4000, 12000])[kind], 100)
+    frame = pl.DataFrame({"pay": pay, "plan": np.array(["a", "b", "c"])[kind]})
+    model = sc.AutoCluster().fit(frame)
+    with_gaps = frame.with_columns(frame["pay"].clone().scatter(range(3), None))
+    np.testing.assert_array_equal(model.predict(with_gaps)[:3], model.complete_labels_[:3])
+
+
 def test_places_are_kilometres_apart_across_the_date_line():
     rng = np.random.default_rng(0)
     kind = np.arange(300) % 2

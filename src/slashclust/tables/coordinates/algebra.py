@@ -3,7 +3,6 @@
 import numpy as np
 import scipy.sparse as sp
 
-from slashclust.core.rows import scrambled
 from slashclust.core.threads import map_chunks
 
 _POWER_STEPS = 2
@@ -11,6 +10,8 @@ _POWER_STEPS = 2
 
 def steady_sample(matrix: np.ndarray, count: int = 20_000) -> np.ndarray:
     """Some rows of a float32 matrix, chosen and ordered by their content."""
+    from slashclust.core.rows import scrambled  # which loads Numba
+
     multipliers = scrambled(np.arange(1, matrix.shape[1] + 1)) | np.uint64(1)
 
     def keys(start: int, stop: int) -> np.ndarray:

@@ -5,7 +5,8 @@ Three rules apply, each measured on a sample of the rows:
 - Coordinates that repeat each other count once between them.
 - A number that no other column predicts, and that has no lumps of its own, counts for less.
 - A discrete column cuts the rows into separate heaps whatever it measures, so a few would shatter every cluster into
-  their combinations. It keeps what it shares with the other columns, and only a trace of the rest.
+  their combinations. It keeps what it shares with the other columns, and only a trace of the rest. Where all are
+  discrete they stay whole: those that agree add up, and the others do not.
 """
 
 from dataclasses import dataclass
@@ -27,13 +28,14 @@ _CHANCE_COPIES = 4  # a code beside its name is no sign of structure, but more c
 _BINS = 5
 _DONOR_CELLS = 100_000
 _LEAST_WEIGHT = 0.3  # of a number
-_TRACE, _TRACE_IF_ALL_DISCRETE = 0.1, 0.7
+_TRACE = 0.1  # in up to a thousand rows
 
 
 class Role(Enum):
     NUMBER = auto()
     DISCRETE = auto()  # categories, tags, dates, and numbers with few values
-    WHOLE = auto()  # text, a place or a vector, whose coordinates already have their weight
+    WHOLE = auto()  # text or a vector, whose coordinates already have their weight
+    PLACE = auto()  # likewise
 
 
 class Part(NamedTuple):
@@ -93,14 +95,15 @@ def balance(matrix: np.ndarray, parts: list[Part]) -> tuple[np.ndarray, SharedFa
     mean = sample.mean(axis=0)
     sample -= mean
     bands = [_Band(sample, parts[first:last], start) for first, last, start in _bands(parts)]
-    weights = np.concatenate([band.once for band in bands]) * _relevance(sample, parts, bands)
+    trace = _TRACE * min(1, (1000 / len(matrix)) ** 0.5)  # the more rows, the narrower the cut that parts neighbours
+    weights = np.concatenate([band.once for band in bands]) * _relevance(sample, parts, bands, trace)
     weights[_spread(parts, [part.is_weighed for part in parts])] = 1
     roles = {part.role for part in parts}
     if Role.DISCRETE not in roles or len(parts) == 1:
         return weights, None
-    # The more rows, the narrower the cut that parts neighbours. With nothing continuous, heaps are what there is.
-    trace = _TRACE_IF_ALL_DISCRETE if len(roles) == 1 else _TRACE * min(1, (1000 / len(matrix)) ** 0.5)
-    blend = (1 - trace) * _spread(parts, [part.role is Role.DISCRETE and not part.is_weighed for part in parts])
+    # With nothing continuous the rows lie on a lattice, and unequal steps would only open gaps in it.
+    moves = [len(roles) > 1 and part.role is Role.DISCRETE and not part.is_weighed for part in parts]
+    blend = (1 - trace) * _spread(parts, moves)
     sample *= weights
     fields = mean * weights, *_shared_directions(sample, weights, bands), blend, donors * weights
     return weights, SharedFactors(*(np.ascontiguousarray(field, np.float32) for field in fields))
@@ -167,12 +170,15 @@ def _cosines(products: np.ndarray) -> np.ndarray:
     return np.clip(products / lengths / lengths[:, None], -1, 1)
 
 
-def _relevance(sample: np.ndarray, parts: list[Part], bands: list[_Band]) -> np.ndarray:
+def _relevance(sample: np.ndarray, parts: list[Part], bands: list[_Band], trace: float) -> np.ndarray:
     """For each coordinate 1, or less for a number that is explained under a quarter as well as the best column."""
-    explained = np.concatenate([band.explained for band in bands])
-    best = 1 if any(part.role is Role.WHOLE for part in parts) else explained.max()
-    doubt = 0.01 + _BINS / len(sample)  # so that where nothing is related, all count alike
-    weights = np.clip(np.sqrt((explained + doubt) / (best / 4 + doubt)), _LEAST_WEIGHT, 1)
+    explained, roles = np.concatenate([band.explained for band in bands]), {part.role for part in parts}
+    if Role.PLACE in roles:  # clusters of places are tiny beside the map, so little would tear them
+        weights = np.clip(np.sqrt(4 * explained), trace, 1)
+    else:
+        best = 1 if Role.WHOLE in roles else explained.max()
+        doubt = 0.01 + _BINS / len(sample)  # so that where nothing is related, all count alike
+        weights = np.clip(np.sqrt((explained + doubt) / (best / 4 + doubt)), _LEAST_WEIGHT, 1)
     weights = _spread(parts, np.where([part.role is Role.NUMBER for part in parts], weights, 1))
     lighter = np.flatnonzero(weights < 1)
     weights[lighter[are_lumpy(sample[:, lighter])]] = 1

@@ -73,12 +73,20 @@ class Coordinates:
             return parts[0]
         matrix = np.hstack(parts, dtype=np.float32) * self.weights
         if self.factors is not None:
-            unknown = np.column_stack(
-                [e.unknown(values) if isinstance(e, Levels) else np.zeros(len(values), bool) for e in self.encoders]
-            )
-            self.factors.fill(matrix, unknown, [part.shape[1] for part in parts])
+            self.factors.fill(matrix, *self._unknown(values, [part.shape[1] for part in parts]))
             self.factors.apply(matrix)
         return matrix
+
+    def _unknown(self, values: pl.DataFrame, widths: list[int]) -> tuple[np.ndarray, list[int]]:
+        """Which cells hold what no fitted row did, and how many coordinates each column of them has."""
+        columns = []
+        for encoder, width in zip(self.encoders, widths, strict=True):
+            if isinstance(encoder, Scaled):
+                columns += [(rows, 1) for rows in encoder.unknown(values)]
+            else:
+                rows = encoder.unknown(values) if isinstance(encoder, Levels) else np.zeros(len(values), bool)
+                columns.append((rows, width))
+        return np.column_stack([rows for rows, _ in columns]), [width for _, width in columns]
 
     def treatment(self, column: Column) -> str:
         """In a few words, what becomes of a column that is used."""
@@ -167,7 +175,8 @@ def _parts(
     encoder: Encoder, block: np.ndarray, kinds: Mapping[str, str], values: pl.DataFrame, weights: Mapping[str, float]
 ) -> list[Part]:
     if not isinstance(encoder, Scaled):
-        role = Role.DISCRETE if kinds[encoder.names[0]] in ("category", "tags") else Role.WHOLE
+        role = Role.PLACE if isinstance(encoder, Place) else Role.WHOLE
+        role = Role.DISCRETE if kinds[encoder.names[0]] in ("category", "tags") else role
         return [Part(block.shape[1], role, any(name in weights for name in encoder.names))]
     few = min(FEW_LEVELS, max(2, len(values) / 5))
 
