@@ -99,7 +99,7 @@ def test_a_failed_run_leaves_no_output_and_spares_an_earlier_one(blobs, run, tmp
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(sc.AutoCluster, "save", full_disk)  # by then every row has been written
+    monkeypatch.setattr("slashclust.auto.model.AutoModel.save", full_disk)  # by then every row has been written
     for out in "earlier", "new":
         assert "No space" in run("cluster", tmp_path / "in.npy", "-o", tmp_path / out, "--save", tmp_path / "model")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["earlier", "in.npy"]

@@ -1,15 +1,27 @@
 """How surely each cluster would come back from another sample.
 
 Another sample changes how strongly the leaves are linked, and the number of clusters a little. So the tree is built
-again from jittered links, cut at about the same count, and compared with the clusters.
+again from jittered links, cut at about the same count, and compared with the clusters. Leaves do not divide, so
+that misses the rows that would cross a boundary: the share of a cluster's links that lead to its closest neighbour
+stands for those.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import expit
 
-from slashclust.auto.constants import COUNT_JITTER, LINK_JITTER, NEARLY_AS_STABLE, REAL_LINK, STABLE, TRIALS
+from slashclust.auto.constants import (
+    COUNT_JITTER,
+    LINK_JITTER,
+    NEARLY_AS_STABLE,
+    REAL_LINK,
+    SAME_CLUSTER,
+    STABILITY_WEIGHTS,
+    STABLE,
+    TRIALS,
+)
 from slashclust.auto.edits import overlaps
 from slashclust.auto.hierarchy import Hierarchy, Leaves
 from slashclust.core.labels import compact
@@ -47,19 +59,28 @@ def jittered_trees(graph: Graph) -> list[Merges]:
 
 
 def stability(leaves: Leaves, trees: list[Merges], labels: np.ndarray) -> np.ndarray:
-    """For each id among the leaves' `labels`, its mean Jaccard index with its best match; NaN for an unused id."""
-
-    def at_count(count: int) -> np.ndarray:
-        cuts = (tree.cut(count, factor) for tree in trees for factor in (1 / COUNT_JITTER, 1, COUNT_JITTER))
-        return np.mean([_best_jaccard(labels, cut, leaves.masses) for cut in cuts], axis=0)
-
-    is_used = np.bincount(labels) > 0
+    """For each id among the leaves' `labels`, from 0 to 1; NaN for an unused id."""
+    is_used, dense = np.bincount(labels) > 0, compact(labels)
     count, fitted_count = int(is_used.sum()), int(leaves.clusters.max()) + 1
-    found = at_count(count)
+    matches = _mean_jaccard(leaves, trees, dense, count)
     # A cluster that the fit found is as stable as it was, whatever has been done to the others.
-    if count != fitted_count and (is_kept := _best_jaccard(labels, leaves.clusters, leaves.masses) > 0.99).any():
-        found = np.where(is_kept, at_count(fitted_count), found)
-    return np.where(is_used, np.minimum(found, 1), np.nan)
+    is_found = _best_jaccard(dense, leaves.clusters, leaves.masses) > SAME_CLUSTER
+    if count != fitted_count and is_found.any():
+        matches = np.where(is_found, np.maximum(matches, _mean_jaccard(leaves, trees, dense, fitted_count)), matches)
+    clusters = contract(leaves.graph, dense)
+    contacts = np.maximum(clusters.matrix().max(axis=1).toarray() / clusters.volumes, 1e-30)
+    estimates = expit(np.column_stack([np.ones(count), matches, np.log(contacts)]) @ STABILITY_WEIGHTS)
+    # The weights hold for clusters that had the evidence to be found. In few dimensions even a cut through noise
+    # crosses few links, so any other cluster must also be matched.
+    by_id = np.full(len(is_used), np.nan)
+    by_id[is_used] = estimates * np.where(is_found, 1, np.minimum(matches, 1))
+    return by_id
+
+
+def _mean_jaccard(leaves: Leaves, trees: list[Merges], labels: np.ndarray, count: int) -> np.ndarray:
+    """Each cluster's mean Jaccard index with its best match, in cuts into about `count` clusters."""
+    cuts = (tree.cut(count, factor) for tree in trees for factor in (1 / COUNT_JITTER, 1, COUNT_JITTER))
+    return np.mean([_best_jaccard(labels, cut, leaves.masses) for cut in cuts], axis=0)
 
 
 def _best_jaccard(labels: np.ndarray, others: np.ndarray, masses: np.ndarray) -> np.ndarray:
@@ -76,9 +97,8 @@ def alternative_layers(leaves: Leaves, trees: list[Merges], hierarchy: Hierarchy
     """The next finer and next coarser layer, if they are about as stable as the chosen one."""
 
     def mean_stability(labels: np.ndarray) -> float:
-        return float(
-            np.nan_to_num(stability(leaves, trees, labels)) @ np.bincount(labels, leaves.masses) / leaves.masses.sum()
-        )
+        sizes = np.bincount(labels := compact(labels), leaves.masses)
+        return float(_mean_jaccard(leaves, trees, labels, len(sizes)) @ sizes / sizes.sum())
 
     def leak(labels: np.ndarray) -> float:
         return float(contract(leaves.graph, compact(labels)).weights.sum() / leaves.graph.volumes.sum())

@@ -1,7 +1,6 @@
 """Starting or joining a Dask cluster, for the command."""
 
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -12,6 +11,7 @@ from distributed.system import MEMORY_LIMIT
 
 from slashclust.core.errors import InputError
 from slashclust.core.progress import announce
+from slashclust.core.threads import core_count
 
 _LOOPBACK = "127.0.0.1"
 _AMPLE_MEMORY = 2 * 10**9  # for each worker, with ranges of the usual size
@@ -47,7 +47,7 @@ def _local(workers: int | None, memory_limit: str | None) -> Iterator[LocalClust
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be at least 1, not {workers}")
     limit = _as_bytes(memory_limit) if memory_limit else 0
-    workers = workers or max(1, min(os.process_cpu_count() or 1, MEMORY_LIMIT // (limit or _AMPLE_MEMORY)))
+    workers = workers or max(1, min(core_count(), MEMORY_LIMIT // (limit or _AMPLE_MEMORY)))
     limit = limit or max(_LEAST_MEMORY, MEMORY_LIMIT // workers)
     share = min(1, (limit - _IDLE_MEMORY) / (_AMPLE_MEMORY - _IDLE_MEMORY))
     settings = {
