@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import anndata
@@ -80,9 +81,10 @@ def test_haversine_joins_places_across_the_date_line(run):
     rng = np.random.default_rng(0)
     east = (np.repeat([180.0, 100.0], 100) + rng.normal(size=200) + 180) % 360 - 180
     places = pl.DataFrame({"site": np.repeat(["Fiji", "ocean"], 100), "lon": east, "lat": rng.normal(-17, 1, 200)})
-    places.write_csv("in.csv")
+    places.with_columns(depth=rng.normal(size=200)).write_csv("in.csv")
     outcome = run("cluster in.csv --metric haversine --truth site --complete --save model")
     assert "ARI 1.000" in outcome.err and "haversine" in outcome.err
+    assert re.search(r"left out .*depth", outcome.err) and "°S" in outcome.err
     places["lat", "site", "lon"].write_csv("later.csv")
     assert "ARI 1.000" in run("predict model later.csv --truth site --complete").err
 

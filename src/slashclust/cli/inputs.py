@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from slashclust.core.validate import as_matrix
 from slashclust.distances import get_metric
 from slashclust.tables import Table, files, parsers
 from slashclust.tables.counts import Counts, are_counts
+from slashclust.tables.degrees import as_degrees
 from slashclust.tables.frames import find_columns
 from slashclust.tables.notes import collecting
 from slashclust.tables.values import numbers_of
@@ -96,13 +98,19 @@ def prepare(
             else:
                 wishes["ignore"] = [*wishes.get("ignore", []), *roles]
                 wishes["kinds"] = wishes.get("kinds", {}) | dict.fromkeys(ids, "id")
-                if not get_metric(metric).scales_columns:
-                    wishes.setdefault("scale", False)
-                topics = not get_metric(metric).on_sets
-                data = tabulate(source.frame, **wishes, topics=topics, _likely_decimal=source.decimal)
+                data = _table(partial(tabulate, source.frame, _likely_decimal=source.decimal), metric, wishes)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     return Inputs(name, source, data, metric, truth, roles, list(dict.fromkeys([*source.notes, *notes])))
+
+
+def _table(tabulate: Callable[..., Table], metric: str, wishes: dict[str, Any]) -> Table:
+    measure = get_metric(metric)
+    if not measure.takes_places:
+        return tabulate(**{"scale": None if measure.scales_columns else False, "topics": not measure.on_sets} | wishes)
+    with collecting():  # only to find the two columns of the place
+        place = [one.name for one in as_degrees(tabulate(**wishes))[1].features]
+    return tabulate(**wishes | {"use": place})
 
 
 def _array_or_counts(source: files.Source, metric: str, wishes: dict[str, Any]) -> Any:

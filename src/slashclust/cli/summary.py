@@ -18,7 +18,7 @@ def input_lines(facts: Facts) -> Iterator[str]:
     for column in facts["columns"]:
         gaps = f" ({column['missing']:,} missing)" if column["missing"] else ""
         groups[column["read_as"]].append(column["name"] + gaps)
-    width = min(21, max(map(len, groups), default=0) + 1)
+    width = min(26, max(map(len, groups), default=0) + 1)
     for how in sorted(groups, key=lambda how: (how.startswith("left out"), how)):
         names = groups[how]
         if len(names) > _MOST_NAMED:
@@ -59,7 +59,7 @@ def cluster_lines(facts: Facts, most: int | None = _CLUSTERS_SHOWN) -> Iterator[
 
 
 def prediction_lines(facts: Facts) -> Iterator[str]:
-    yield f"{facts['input']}: {counted(facts['rows'], 'row')} in {count_line(facts)}"
+    yield f"{facts['input']}: {counted(facts['rows'], 'row')}, with {count_line(facts)}"
     yield from note_lines(facts)
     if "changes" in facts:
         yield from _change_lines(facts["changes"])

@@ -128,12 +128,6 @@ class Findings:
         counts = pairs.drop_nulls().group_by("label", "class").len()
         return counts.sort("len", "class", "label", descending=[True, False, False])
 
-    def sheets(self) -> list[Any]:
-        """The sheets that a workbook has besides its rows."""
-        from slashclust.report.extra_sheets import sheets_of
-
-        return sheets_of(self)
-
     @property
     def is_geographic(self) -> bool:
         """Whether the rows are places and nothing else."""

@@ -119,7 +119,7 @@ def _deliver(
             if settings.xy:
                 announce("Making the map")
                 results |= {"cluster_x": found.xy[:, 0], "cluster_y": found.xy[:, 1]}
-            sheets = found.sheets() if outputs.is_workbook(settings) else ()
+            sheets = report.sheets_of(found) if outputs.is_workbook(settings) else ()
         if settings.report:
             with seconds.timing("report"):
                 title = Path(inputs.name).name

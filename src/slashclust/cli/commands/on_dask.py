@@ -4,10 +4,9 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -32,7 +31,8 @@ from slashclust.core.errors import InputError
 from slashclust.core.progress import announce, listening
 from slashclust.distributed import output, stores
 from slashclust.distributed.connection import connected
-from slashclust.tables import files
+from slashclust.inputs import read_training
+from slashclust.tables import ColumnModel, files
 from slashclust.tables.notes import collecting
 
 _SCORED_ROWS = 2_000_000
@@ -52,8 +52,9 @@ def cluster(settings: Settings, terminal: Terminal, path: Location) -> None:
         X, pieces, sample = _open(path, settings)
         inputs = prepare(str(path), sample, settings)
         if table := inputs.table:
-            X = _coordinates(pieces, table.model.transform, table.matrix)
-            model.metric = table.model.metric if model.metric == "auto" else model.metric
+            matrix, schema = read_training(table, model.metric)
+            X = _coordinates(pieces, cast(ColumnModel, schema.columns).transform, matrix)
+            model.metric = schema.metric
         weights = None
         if settings.sample_weight:
             read = partial(_weights, settings.sample_weight)
@@ -69,9 +70,9 @@ def cluster(settings: Settings, terminal: Terminal, path: Location) -> None:
         told["seconds"] = {"fit": round(time.perf_counter() - start, 3)}
         told["columns"] = [seen | {"missing": None} for seen in told["columns"]]  # only a sample was counted
         if table:
-            found = report.Findings(model.assign(table.matrix).complete_labels, table)
+            found = report.Findings(model.assign(matrix).complete_labels, table)
             keep_names(model, {label: model.names_[label] or name for label, name in found.names.items()})
-            model._expect(replace(model.schema_, columns=table.model))
+            model._expect(schema)
             if len(sample) < X.shape[0]:
                 told["notes"] = [f"columns were modelled and clusters named on {len(sample):,} rows", *told["notes"]]
         told = _write(folder, pieces, outputs.result_columns(model, settings), model, sample, settings, told)
@@ -100,8 +101,7 @@ def predict(settings: Settings, terminal: Terminal, model: Path, path: Location,
                 convert = columns.transform if columns else partial(_as_array, fitted.n_features_in_, truth)
                 with collecting() as notes:
                     X = _coordinates(pieces, convert, convert(sample.frame))
-                among = f"in a sample of {len(sample):,} rows, " * (len(sample) < X.shape[0])
-                told["notes"] = [among + note for note in notes]
+                told["notes"] = stores.notes_on(pieces, columns.read) if columns and len(sample) < len(X) else notes
                 take_coordinates(fitted)
             prediction = fitted.assign(X, threshold=threshold)
         except ValueError as error:
