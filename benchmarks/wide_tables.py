@@ -49,7 +49,7 @@ def seconds(kind: str, rows: int, columns: int, folder: Path, clock) -> np.ndarr
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=300)
-    parser.add_argument("--columns", type=int, default=500, help="text takes a fifth as many")
+    parser.add_argument("--columns", type=int, default=500, help="text takes a tenth as many")
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--cpu", action="store_true", help="count processor time, for a busy machine")
     options = parser.parse_args()
@@ -57,7 +57,7 @@ def main() -> None:
     print("| Kind | Columns | " + " | ".join(STEPS) + " | Total (s) | Ratio |\n" + "|---" * 8 + "|")
     with tempfile.TemporaryDirectory() as folder:
         for kind in options.kinds:
-            few = options.columns // (5 if kind == "text" else 1)
+            few = options.columns // (10 if kind == "text" else 1)
             seconds(kind, options.rows, 10, Path(folder), clock)  # imports
             times = {count: seconds(kind, options.rows, count, Path(folder), clock) for count in (few, 10 * few)}
             for count, steps in times.items():
