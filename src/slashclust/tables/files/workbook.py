@@ -23,7 +23,7 @@ _DATE_LOOKS = {
     datetime.time: "hh:mm:ss",
     datetime.timedelta: "[h]:mm:ss",
 }
-_WIDE = re.compile("[\u2e80-\uffef]")  # characters that take the room of two
+_WIDE = re.compile("[\u2e80-\uffef]")  # characters that are taller, and as wide as two
 _FIRST_DAY, _LAST_DAY = datetime.date(1900, 3, 1), datetime.date(9999, 12, 31)  # that all spreadsheets agree on
 
 
@@ -127,12 +127,13 @@ def _write_sheet(book: Any, style: Callable[..., Any], sheet: Sheet, numbers: Ma
 
 def _height(values: Sequence[Any], widths: Sequence[int | None]) -> float:
     """In points, for the most lines that a cell wraps to. Not every program works this out."""
-    lines = (
+    heights = (
         sum(len(textwrap.wrap(_WIDE.sub("xx", line), max(1, width - 2))) or 1 for line in value.split("\n"))
+        * (18 if _WIDE.search(value) else 15)
         for value, width in zip(values, widths, strict=True)
         if width and isinstance(value, str)
     )
-    return min(409, 15 * max(lines, default=1) + 2)
+    return min(409, max(heights, default=15) + 2)
 
 
 def _cells(column: pl.Series, numbers: pl.Series | None) -> list[Any]:
