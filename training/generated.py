@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
@@ -90,16 +91,16 @@ def packed(rng: np.random.Generator) -> Problem:
     """Blobs in a plane or in space that press on each other: of unequal widths, stretched, or even and just touching."""
     dims, count = rng.choice([2, 2, 2, 3]), log_uniform(rng, 2, rng.choice([4, 12, 120]))
     shape = rng.choice(["gaussian", "gaussian", "gaussian", "ball"])
-    widths, stretch = rng.lognormal(0, rng.choice([0, 0.25, 0.7]), count), rng.choice([0, 0.15, 0.4])
-    reach = widths * (rng.uniform(0.95, 1.2) if shape == "ball" else rng.uniform(1.45, 2.3))
+    widths, stretch = rng.lognormal(0, rng.choice([0, 0.25, 0.5, 0.8]), count), rng.choice([0, 0.15, 0.4])
+    reach = widths * (rng.uniform(0.95, 1.2) if shape == "ball" else rng.uniform(1.5, 2.6))
     centres = np.zeros((count, dims))
     for new in range(1, count):
         hosts, steps = rng.integers(new, size=60), rng.standard_normal((60, dims))
         tries = centres[hosts] + steps * ((reach[hosts] + reach[new]) / np.linalg.norm(steps, axis=1))[:, None]
         overlaps = (reach[:new] + reach[new] - cdist(tries, centres[:new])).max(axis=1)
         centres[new] = tries[(overlaps.clip(min=1e-6) + 1e-9 * np.linalg.norm(tries, axis=1)).argmin()]
-    shares = widths ** rng.uniform(0, dims) * rng.lognormal(0, 0.3, count)
-    sizes = np.maximum(shares / shares.sum() * _rows(rng, 100 * count), 30).astype(int)
+    shares = widths ** rng.uniform(-1, dims) * rng.lognormal(0, 0.3, count)
+    sizes = np.maximum(shares / shares.sum() * _rows(rng, 40 * count), 20).astype(int)
     parts = [
         centre + width * _mode(rng, shape, size, dims) @ _stretch(rng, dims, stretch * (shape != "ball"))
         for centre, width, size in zip(centres, widths, sizes, strict=True)
@@ -108,6 +109,9 @@ def packed(rng: np.random.Generator) -> Problem:
 
 
 def _with_scatter(rng: np.random.Generator, X: np.ndarray, y: np.ndarray, chance: float) -> Problem:
+    if X.shape[1] <= 3 and len(y) > 1000 and rng.random() < 0.35:  # more evenly spaced than by chance, as if drawn
+        kept = KDTree(X, leafsize=1).indices[:: rng.choice([3, 8])]
+        X, y = X[kept], y[kept]
     count = int(len(y) * rng.uniform(0.02, 0.15) * (rng.random() < chance))
     return np.vstack([X, rng.uniform(X.min(axis=0), X.max(axis=0), (count, X.shape[1]))]), np.r_[y, np.full(count, -1)]
 
@@ -118,7 +122,8 @@ def rare_type(rng: np.random.Generator) -> Problem:
         log_uniform(rng, 8, 120) for _ in range(rare)
     ]
     y = np.arange(len(sizes)).repeat(sizes)
-    return _centres(rng, len(sizes), dims, rng.uniform(7, 11))[y] + rng.standard_normal((len(y), dims)), y
+    widths = rng.lognormal(0, rng.choice([0, 0.15]), (len(sizes), 1))[y]
+    return _centres(rng, len(sizes), dims, rng.uniform(6, 11))[y] + widths * rng.standard_normal((len(y), dims)), y
 
 
 def tiny_classes(rng: np.random.Generator) -> Problem:
@@ -141,6 +146,15 @@ def blended_classes(rng: np.random.Generator) -> Problem:
     return centres[y] + noise * rng.lognormal(0, rng.uniform(0, 0.25), (len(y), 1)), y
 
 
+def shells(rng: np.random.Generator) -> Problem:
+    """Spheres and rings around one centre, perhaps with a blob there."""
+    dims, count, width = rng.choice([2, 3, 3, 5]), rng.integers(1, 4), rng.uniform(0.01, 0.13)
+    y = np.arange(count).repeat(_rows(rng, 600) // count)
+    radii = y[:, None] + rng.choice([0, 1]) + width * rng.standard_normal((len(y), 1))
+    steps = rng.standard_normal((len(y), dims))
+    return np.where(radii < 0.5, width * steps, radii * normalize(steps)), y
+
+
 def few_rows(rng: np.random.Generator) -> Problem:
     dims, count = _dims(rng), rng.integers(1, 5)
     y = np.arange(count).repeat(rng.integers(3, log_uniform(rng, 5, 25), count))
@@ -152,13 +166,13 @@ def few_rows(rng: np.random.Generator) -> Problem:
 def styled_classes(rng: np.random.Generator) -> Problem:
     """Classes as real ones come: each a family of styles, spread along its own few directions, and all of it warped."""
     latent, count = log_uniform(rng, 4, 60), log_uniform(rng, 2, 100)
-    usual = log_uniform(rng, 12, max(15, min(1000, 5000 / count)))
-    sizes = np.maximum(6, usual * rng.lognormal(0, rng.choice([0, 0.4, 0.9]), count)).astype(int)
+    usual = log_uniform(rng, 12, max(15, min(2000, rng.choice([5000, 25_000], p=[0.7, 0.3]) / count)))
+    sizes = np.clip(usual * rng.lognormal(0, rng.choice([0, 0.4, 0.9, 1.4]), count), 8, 5000).astype(int)
     spectrum = np.arange(1, latent + 1) ** -rng.uniform(0, 0.7)
     families = rng.standard_normal((log_uniform(rng, 1, count), latent)) * rng.uniform(0, 1.3)
     centres = (rng.choice(families, count) + rng.standard_normal((count, latent))) * spectrum
     nearest = np.median(np.sort(np.linalg.norm(centres[:, None] - centres, axis=2))[:, 1])
-    styles, style_gap, free = log_uniform(rng, 1, 20), rng.uniform(0, 0.6), log_uniform(rng, 1, 10)
+    styles, style_gap, free = log_uniform(rng, 1, max(4, usual / 8)), rng.uniform(0, 0.6), log_uniform(rng, 1, 10)
     length, blur = rng.uniform(0.1, 0.6), rng.uniform(0.03, 0.2) * latent**-0.25
     parts = []
     for centre, size in zip(centres, sizes, strict=True):
@@ -180,8 +194,9 @@ def styled_classes(rng: np.random.Generator) -> Problem:
 
 def curves(rng: np.random.Generator) -> Problem:
     """Bands along arcs, rings and waves, and discs, which keep a little way apart."""
-    count, width, is_even = log_uniform(rng, 1, 9), rng.uniform(0.01, 0.07), rng.random() < 0.6
-    gap, along = width * (rng.uniform(4.2, 7) if is_even else rng.uniform(4, 9)), np.linspace(0, 1, 200)
+    count, width, is_even = log_uniform(rng, 1, 9), 0.07 * 0.04 ** rng.random() ** 2, rng.random() < 0.6
+    gap = max(width, 0.015) * (rng.uniform(4.2, 7) if is_even else rng.uniform(4, 9))
+    along, taper = np.linspace(0, 1, 200), rng.choice([1, 1, 1.6])
     spines: list[tuple[np.ndarray, float]] = []
     for _ in range(300):
         turn = rng.choice([0, rng.uniform(1, 4), 2 * np.pi]) * along + rng.uniform(0, 7)
@@ -197,7 +212,7 @@ def curves(rng: np.random.Generator) -> Problem:
     sizes = np.maximum(shares / shares.sum() * _rows(rng, 150 * len(spines)), 50).astype(int)
     parts = []
     for (spine, bulge), size in zip(spines, sizes, strict=True):
-        place, angle = rng.uniform(0, 199, size), rng.uniform(0, 2 * np.pi, size)
+        place, angle = 199 * rng.random(size) ** taper, rng.uniform(0, 2 * np.pi, size)
         offset = (bulge + 2 * width * is_even) * np.sqrt(rng.random((size, 1))) * np.c_[np.cos(angle), np.sin(angle)]
         blur = width * (not is_even) * rng.standard_normal((size, 2))
         parts.append(np.column_stack([np.interp(place, range(200), axis) for axis in spine.T]) + offset + blur)
@@ -209,9 +224,9 @@ def bags_of_words(rng: np.random.Generator) -> Problem:
     """Words from a common stock, a topic, one of its stories and another topic; as TF-IDF, or as its components."""
     topics, words = 1 if rng.random() < 0.15 else log_uniform(rng, 2, 60), log_uniform(rng, 500, 8000)
     shares = rng.lognormal(0, rng.choice([0, 0.4, 0.9]), topics)
-    y = rng.choice(topics, log_uniform(rng, max(200, 25 * topics), 4000), p=shares / shares.sum())
-    stories = log_uniform(rng, 1, 30) if topics > 1 else 1
-    story = y * stories + rng.zipf(1.3, len(y)) % stories
+    y = rng.choice(topics, log_uniform(rng, max(200, 25 * topics), rng.choice([3000, 12_000])), p=shares / shares.sum())
+    stories = log_uniform(rng, 1, max(4, len(y) / topics / 6)) if topics > 1 else 1
+    story = y * stories + (stories * rng.random(len(y)) ** 2).astype(int)
     rows = np.arange(len(y)).repeat(1 + (log_uniform(rng, 8, 120) * rng.lognormal(0, 0.5, len(y))).astype(int))
     lexicons = rng.integers(words, size=(topics * (1 + stories), 300))
     ranks = (np.exp(rng.uniform(0, np.log(300), len(rows))) - 1).astype(int)
@@ -235,8 +250,9 @@ KINDS = {
     one_mode: 1400,
     mixture: 600,
     packed: 400,
-    curves: 300,
-    rare_type: 80,
+    curves: 400,
+    shells: 80,
+    rare_type: 150,
     tiny_classes: 100,
     few_rows: 200,
     blended_classes: 250,

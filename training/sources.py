@@ -37,7 +37,7 @@ _KIN = (
     "chameleon",
 )
 _OTHER_KIN = {"zhengmix8": "pbmc", "s2": "sipu_s", "tr11": "trec", "tr41": "trec"}
-_MOST_ROWS = 6000
+_MOST_ROWS = 12_000
 
 
 class Source(NamedTuple):

@@ -86,9 +86,11 @@ def confirm_heaps(rows: Partition, candidates: Each[Candidates | None]) -> Heaps
         nearest, usual = np.split(apart.min(axis=1, where=probes[:, None] != ids, initial=np.inf), [len(unlisted)])
         gap, unlisted = min(gap, float(np.median(usual))), unlisted[nearest > _FAR * np.quantile(usual, 0.9)]
     representatives, sums = rows.keep(*rows.split(rows.map(_confirm, rows.parts, candidates, gap, unlisted), 2))
-    matter, items, heaps, tight, heaped, total = np.sum(rows.gather(sums), axis=0)
+    matter, surplus, items, heaps, tight, heaped, total = np.sum(rows.gather(sums), axis=0)
+    if not matter or surplus > 0:  # the rows of wide components then outnumber the rest, and the usual gap is theirs
+        return None
     # Loose heaps that hold much of the data are clusters amid scatter.
-    return Heaps(representatives, heaps > 0.9 * items or (2 * tight < heaps and 4 * heaped > total)) if matter else None
+    return Heaps(representatives, heaps > 0.9 * items or (2 * tight < heaps and 4 * heaped > total))
 
 
 def _matter(sizes: np.ndarray) -> bool:
@@ -109,11 +111,13 @@ def _offer(part: Part, candidates: Candidates | None) -> tuple[np.ndarray, ...] 
 def _confirm(part: Part, candidates: Candidates | None, gap: float, far: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows = np.arange(part.own, dtype=np.int32)
     roots, extents = candidates[:2] if candidates else (rows, np.zeros(part.own))
-    representatives = np.where((extents[roots] * HEAP_GAP < gap) & ~np.isin(part.ids[roots], far), roots, rows)
+    is_small = extents[roots] * HEAP_GAP < gap
+    representatives = np.where(is_small & ~np.isin(part.ids[roots], far), roots, rows)
     sizes = np.bincount(representatives)
     heaps = np.flatnonzero(sizes > 1)
     tight = np.count_nonzero(extents[heaps] * TIGHT_HEAP_GAP < gap)
-    sums = [_matter(sizes), np.count_nonzero(sizes), len(heaps), tight, sizes[heaps].sum(), part.own]
+    surplus = np.count_nonzero(~is_small) - np.count_nonzero(roots == rows)
+    sums = [_matter(sizes), surplus, np.count_nonzero(sizes), len(heaps), tight, sizes[heaps].sum(), part.own]
     return representatives, np.array(sums)
 
 
