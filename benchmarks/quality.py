@@ -1,52 +1,70 @@
-"""How well AutoCluster finds the classes of labelled sets, by family, averaged over seeds.
+"""How well AutoCluster finds the classes of labelled sets, by family.
 
-Outliers count with their nearest cluster, so that calling hard rows noise gains nothing.
+With --held-out, each set is cut by a network that was fitted without its source. Outliers count with their nearest
+cluster, so that calling hard rows noise gains nothing, except in the best layer.
 """
 
-from itertools import combinations
+import argparse
+import json
+import sys
+from pathlib import Path
 
 import numpy as np
-from harness import Case, Table, ari, load, options
-from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+from harness import Table, ari
+from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.cluster import contingency_matrix
 
 import slashclust as sc
+from slashclust.auto import network
 
-FAMILIES = {
-    "embeddings": "banking77 clinc150 stackoverflow googlenews_titles newsgroups20 bbc_news",
-    "documents": "tr11 tr41 re0 la1 classic",
-    "images": "mnist fashion_mnist coil20 mfeat_fac mfeat_pix pendigits olivetti satellite",
-    "cells": "pbmc68k_reduced mouse_bladder cell_lines zeisel",
-    "shapes": "chameleon_t4_8k chameleon_t7_10k aggregation jain spiral d31 s2 unbalance chainlink",
-}
-COLUMNS = ("ARI", "NMI", "best layer", "told the count", "outliers", "seeds agree")
+sys.path.append(str(Path(__file__).parents[1] / "training"))
+from sources import FAMILIES, Source, read_sources
+
+COLUMNS = ("ARI", "class F1", "best layer", "told the count", "steadiness", "outliers")
 
 
-def scores(case: Case, seeds: int) -> list[float]:
-    known, rows, runs = case.y >= 0, [], []
-    for seed in range(seeds):
-        model = sc.AutoCluster(metric=case.metric, random_state=seed).fit(case.X)
-        runs.append(model.labels_)
-        found = model.complete_labels_
-        layers = [ari(case.y, model.recut(layer=layer).complete_labels_) for layer in range(len(model.layers_))]
-        told = ari(case.y, model.recut(n_clusters=len(np.unique(case.y[known]))).complete_labels_)
-        nmi = normalized_mutual_info_score(case.y[known], found[known])
-        rows.append([ari(case.y, found), nmi, max(layers), told, np.mean(runs[-1] < 0)])
-    return [*np.mean(rows, axis=0), np.mean([adjusted_rand_score(*pair) for pair in combinations(runs, 2)])]
+def class_f1(y: np.ndarray, labels: np.ndarray) -> float:
+    """Each class's F1 with the cluster that matches it best, averaged over the classes."""
+    counts = contingency_matrix(y[y >= 0], labels[y >= 0])
+    return float((2 * counts / (counts.sum(axis=0) + counts.sum(axis=1, keepdims=True))).max(axis=1).mean())
+
+
+def steadiness(source: Source) -> float:
+    """The ARI, on the rows that they share, of two fits with their own seeds and their own 95% of the rows."""
+    found = np.full((2, len(source.y)), -2)
+    for seed in 0, 1:
+        rows = np.flatnonzero(np.random.default_rng(seed).random(len(source.y)) < 0.95)
+        found[seed, rows] = sc.AutoCluster(source.metric, random_state=seed).fit(source.X[rows]).complete_labels_
+    return adjusted_rand_score(*found[:, (found > -2).all(axis=0)])
+
+
+def scores(source: Source) -> list[float]:
+    y, model = source.y, sc.AutoCluster(source.metric).fit(source.X)
+    told = sc.AutoCluster(source.metric, n_clusters=len(np.unique(y[y >= 0]))).fit(source.X).complete_labels_
+    found, outliers = model.complete_labels_, np.mean(model.labels_[y >= 0] < 0)
+    best = max(ari(y, labels) for labels in [found, *model.layers_])
+    return [ari(y, found), class_f1(y, found), best, ari(y, told), steadiness(source), outliers]
 
 
 def main() -> None:
-    parser = options(__doc__, " ".join(FAMILIES.values()).split())
-    parser.add_argument("--seeds", type=int, default=5, help="values of random_state, at least two")
-    settings = parser.parse_args()
-    by_set, table = {}, Table("Each set", "set", *COLUMNS)
-    for name in settings.sets:
-        by_set[name] = scores(load(name, settings.data), settings.seeds)
-        table.add(name, *(f"{value:.3f}" for value in by_set[name]))
-    table = Table("Means", "family", *COLUMNS)
-    real = " ".join(names for family, names in FAMILIES.items() if family != "shapes")
-    for family, names in (FAMILIES | {"all but shapes": real}).items():
-        if rows := [by_set[name] for name in names.split() if name in by_set]:
-            table.add(family, *(f"{value:.3f}" for value in np.mean(rows, axis=0)))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of labelled sets that training/sources.py reads")
+    parser.add_argument("--held-out", type=Path, metavar="WORK", help="the work folder of training/fit_cut.py")
+    options = parser.parse_args()
+    groups: dict[str, list[list[float]]] = {}
+    table = Table("Each set", "set", *COLUMNS)
+    for source in read_sources(options.data):
+        if options.held_out:
+            fold = json.loads((options.held_out / "folds.json").read_text()).get(source.name, 0)
+            network.fitted_network = lambda fold=fold: network.read_network(options.held_out / f"fold{fold}.npz")
+        row = scores(source)
+        table.add(source.name, *(f"{value:.3f}" for value in row))
+        collection = ["first real sets" if source.family in FAMILIES else "wider real sets"]
+        for group in [source.family, *collection * (source.X.shape[1] > 3)]:
+            groups.setdefault(group, []).append(row)
+    table = Table("Means", "family", "sets", *COLUMNS)
+    for group, rows in groups.items():
+        table.add(group, len(rows), *(f"{value:.3f}" for value in np.mean(rows, axis=0)))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from slashclust import knn_graph
 from slashclust.auto.cut import choose_merges
 from slashclust.auto.features import describe_merges
+from slashclust.auto.hierarchy import least_rows
 from slashclust.auto.measure import measure_tree
 from slashclust.auto.merges import MergeTree
 from slashclust.auto.network import as_table
@@ -37,7 +38,7 @@ class Example(NamedTuple):
         pairs = self.labelled * (self.labelled - 1) / 2
         true, found, both = self.true_pairs[-1], pairs[is_whole].sum(), self.true_pairs[is_whole].sum()
         if true == pairs[-1]:
-            return float(np.count_nonzero(self.labelled[is_whole] >= np.clip(self.labelled[-1] // 10, 2, 5)) == 1)
+            return float(np.count_nonzero(self.labelled[is_whole] >= least_rows(self.labelled[-1])) == 1)
         return (both - true * found / pairs[-1]) / ((true + found) / 2 - true * found / pairs[-1])
 
 

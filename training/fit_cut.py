@@ -17,8 +17,7 @@ from perceptron import fit_member
 from sources import Source, draw_problems, read_sources
 
 from examples import Example, make_example
-from slashclust.auto import network
-from slashclust.auto.network import CLIP, Network
+from slashclust.auto.network import CLIP, MODEL, Network
 from slashclust.core.threads import using_threads
 
 FOLDS = 4
@@ -129,7 +128,7 @@ def main() -> None:
         folds = assign_folds(problems)
         subsets = [[problem for problem in problems if folds[problem.origin] != fold] for fold in range(FOLDS)]
         *held_out, final = pool.map(fit_network, [*subsets, problems])
-    save(final, Path(network.__file__).with_name("cut_model.npz"))
+    save(final, MODEL)
     for fold, fitted in enumerate(held_out):
         save(fitted, options.work / f"fold{fold}.npz")
     (options.work / "folds.json").write_text(json.dumps({p.name: folds[p.origin] for p in problems if p.name}))

@@ -88,7 +88,7 @@ def mixture(rng: np.random.Generator) -> Problem:
 
 
 def packed(rng: np.random.Generator) -> Problem:
-    """Blobs in a plane or in space that press on each other: of unequal widths, stretched, or even and just touching."""
+    """Blobs in two or three columns that press on each other: unequal, stretched, or even and touching."""
     dims, count = rng.choice([2, 2, 2, 3]), log_uniform(rng, 2, rng.choice([4, 12, 120]))
     shape = rng.choice(["gaussian", "gaussian", "gaussian", "ball"])
     widths, stretch = rng.lognormal(0, rng.choice([0, 0.25, 0.5, 0.8]), count), rng.choice([0, 0.15, 0.4])

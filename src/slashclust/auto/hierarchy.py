@@ -26,6 +26,7 @@ class Leaves:
     clusters: np.ndarray
     total_mass: float  # of all rows, outliers too
     usual_mass: float  # of one distinct row
+    are_heaps: bool = False  # whether heaps of near copies are leaves, and so deserve a layer
 
     def check(self) -> None:
         expect, count = Expect(self), len(self.graph)
@@ -103,9 +104,14 @@ def cut_tree(leaves: Leaves, n_clusters: int | None, min_cluster_size: int | Non
 
 
 def default_least_size(leaves: Leaves) -> float:
-    """Five rows, or fewer in tiny data. Weights under 1 are read as shares, not as counts."""
+    """Weights under 1 are read as shares, not as counts."""
     unit = min(1.0, leaves.usual_mass)
-    return unit * float(np.clip(leaves.total_mass / unit // 10, 2, 5))
+    return unit * least_rows(leaves.total_mass / unit)
+
+
+def least_rows(rows: float) -> int:
+    """The fewest rows that make a cluster: five, or fewer in tiny data."""
+    return int(np.clip(rows // 10, 2, 5))
 
 
 def build_hierarchy(leaves: Leaves, n_clusters: int | None, least: float) -> Hierarchy:
@@ -129,7 +135,7 @@ def build_hierarchy(leaves: Leaves, n_clusters: int | None, least: float) -> Hie
         raise TooManyClusters(f"n_clusters is {n_clusters}, but the tree has only {len(first_leaves)} {groups}")
     linkage = agglomerate(contract(leaves.graph, tips), [pieces[first_leaves], clusters[first_leaves]])
     chosen = len(first_leaves) - (n_clusters or clusters.max() + 1)
-    merge_counts = _layer_merge_counts(linkage, np.bincount(tips, masses), chosen)
+    merge_counts = _layer_merge_counts(linkage, np.bincount(tips, masses), chosen, leaves.are_heaps)
     layers = [largest_first(_after_merges(linkage, merges)[tips], masses) for merges in merge_counts]
     return Hierarchy(tips, linkage, np.array(layers), merge_counts.index(chosen), is_stray)
 
@@ -143,7 +149,7 @@ def _after_merges(linkage: np.ndarray, merges: int) -> np.ndarray:
     return compact(components(tips + merges, linkage[:merges, :2].ravel(), tips + np.arange(merges).repeat(2))[:tips])
 
 
-def _layer_merge_counts(linkage: np.ndarray, masses: np.ndarray, chosen: int) -> list[int]:
+def _layer_merge_counts(linkage: np.ndarray, masses: np.ndarray, chosen: int, with_tips: bool) -> list[int]:
     shares = (masses / masses.sum()).tolist()
     squares = [sum(share**2 for share in shares)]
     for first, second in linkage[:, :2].astype(int).tolist():
@@ -151,7 +157,9 @@ def _layer_merge_counts(linkage: np.ndarray, masses: np.ndarray, chosen: int) ->
         squares.append(squares[-1] + 2 * shares[first] * shares[second])
     log_squares = np.log(squares)
     nearest = (np.abs(log_squares - log_squares[chosen] + np.log(step)).argmin() for step in LAYER_STEPS)
-    distinct = dict.fromkeys([int(chosen), *(int(merges) for merges in nearest if merges < len(linkage))])
+    distinct = dict.fromkeys(
+        [int(chosen), *[0] * with_tips, *(int(merges) for merges in nearest if merges < len(linkage))]
+    )
     return sorted([*distinct][:LAYERS])
 
 

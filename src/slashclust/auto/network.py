@@ -1,13 +1,14 @@
 """The small network that predicts, for each merge, the share of its pairs of rows that have one class."""
 
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from slashclust.auto.features import Features
 
+MODEL = Path(__file__).with_name("cut_model.npz")
 CLIP = 5  # standard deviations
 
 
@@ -30,7 +31,11 @@ class Network(NamedTuple):
 
 @cache
 def fitted_network() -> Network:
-    with files(__package__).joinpath("cut_model.npz").open("rb") as file, np.load(file) as arrays:
+    return read_network(MODEL)
+
+
+def read_network(path: Path) -> Network:
+    with np.load(path) as arrays:
         return Network(*(arrays[name].astype(np.float32) for name in Network._fields))
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from slashclust.auto.constants import VOID_EVIDENCE, VOID_GAP
+from slashclust.auto.hierarchy import least_rows
 from slashclust.core.rows import scrambled
 from slashclust.core.threads import map_chunks
 from slashclust.neighbors import Neighbors
@@ -25,7 +26,7 @@ def cut_voids(rows: Partition, found: Each[Neighbors]) -> Each[Neighbors]:
 def _find_jumps(part: Part, found: Neighbors) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each row: how many rows it lists before its jump, a hash of them and itself, and the jump's log odds."""
     counts, hashes, evidence = np.zeros(part.own, np.int32), np.zeros(part.own, np.uint64), np.zeros(part.own)
-    fewest = int(np.clip(part.distinct // 10, 2, 5)) - 1  # as for the least size of a cluster
+    fewest = least_rows(part.distinct) - 1
     lengths, k = found.distances, found.distances.shape[1]
     if k <= fewest:
         return counts, hashes, evidence
