@@ -98,6 +98,14 @@ def _claims(traits: list[Trait], variables: Variables, places: np.ndarray, share
         low, high = np.nanquantile(values[places], [0.025, 0.975], method="nearest")
         label = _equal_to(variables, at, low) if low == high else f"mid {column.name}"
         yield _Claim(label, (values >= low) & (values <= high), exact=_between(column, low, high))
+    # A cluster may be neither high, low nor mid in a column, and yet keep to one stretch of it.
+    ends = np.sort(variables.ranks[places], axis=0)[[len(places) // 25, -1 - len(places) // 25]]
+    widths = np.where(is_middling, np.nan, ends[1] - ends[0])
+    widths[[trait.at for trait in traits if trait.marks is None]] = np.nan
+    for at in (at for at in np.argsort(widths)[:_MOST_PARTS] if widths[at] < 1 - WEAKEST):
+        values = variables.numbers[:, at]
+        low, high = np.nanquantile(values[places], [0.04, 0.96], method="nearest")
+        yield _Claim(_between(variables.scalars[at], low, high), (values >= low) & (values <= high), is_bound=True)
 
 
 def _scalar_claim(
