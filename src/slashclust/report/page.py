@@ -168,7 +168,7 @@ def _layer(found: Findings, layer: Layer, example_count: int) -> dict[str, Any]:
             "colour": colour(one),
             "name": character.name,
             "size": size,
-            "stability": None if stability is None or np.isnan(stability[label]) else round(stability[label], 2),
+            "stability": None if stability is None or np.isnan(stability[label]) else float(f"{stability[label]:.2f}"),
             "traits": [[t.label, t.detail, round(float(t.strength), 2), t.column] for t in character.traits],
             "keywords": [word.label for word in character.keywords],
             "place": character.area and f"{character.area}.",
