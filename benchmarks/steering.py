@@ -3,6 +3,8 @@
 Usage: python benchmarks/steering.py DATA_FOLDER stability [SET...]
        python benchmarks/steering.py DATA_FOLDER strangers
        python benchmarks/steering.py DATA_FOLDER edits
+       python benchmarks/steering.py DATA_FOLDER batches
+       python benchmarks/steering.py DATA_FOLDER dask [SET]
 """
 
 import sys
@@ -90,5 +92,35 @@ def edits(folder):
     print(f"{'stability':10}{1000 * timed(lambda: model.stability_)[1]:6.0f}")
 
 
+def batches(folder):
+    """Ten and a hundred batches, each a new cluster of 500 rows; then `predict` on one row."""
+    rng = np.random.default_rng(0)
+    blobs = (rng.normal(size=(100, 500, 32)) + rng.uniform(0, 20, (100, 1, 32))).astype(np.float32)
+
+    def stream(count):
+        model = sc.AutoCluster()
+        for blob in blobs[:count]:
+            model.partial_fit(blob)
+        return model
+
+    stream(14)
+    (_, few), (model, many) = timed(lambda: stream(10)), timed(lambda: stream(100))
+    print(f"{few:.2f} s and {many:.2f} s, {many / few:.1f}x, {model.n_clusters_} clusters")
+    row = blobs[0, :1] + 0.1
+    print(f"one row: {1000 * np.median([timed(lambda: model.predict(row))[1] for _ in range(2000)]):.3f} ms")
+
+
+def on_dask(folder, name="mnist"):
+    """How often a model fitted in about four ranges gives a fitted row its own label."""
+    import dask
+    import dask.array as da
+
+    X, _, metric = load(folder, name)
+    with dask.config.set({"slashclust.range-rows": len(X) // 4}):
+        model = sc.AutoCluster(metric).fit(da.from_array(X, chunks=(len(X) // 8, -1)))
+    print(f"{name}: {(model.predict(X) == model.labels_.compute()).mean():.3f}")
+
+
 if __name__ == "__main__":
-    {"stability": stability, "strangers": strangers, "edits": edits}[sys.argv[2]](Path(sys.argv[1]), *sys.argv[3:])
+    modes = {"stability": stability, "strangers": strangers, "edits": edits, "batches": batches, "dask": on_dask}
+    modes[sys.argv[2]](Path(sys.argv[1]), *sys.argv[3:])

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from contextlib import nullcontext
 
 import dask.array as da
 import numpy as np
@@ -16,6 +17,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 import slashclust as sc
 from slashclust.cli import main
 from slashclust.core.progress import listening
+from slashclust.distributed import connection
 from slashclust.distributed.connection import connected
 
 
@@ -136,3 +138,11 @@ def test_a_local_cluster_listens_on_loopback_only():
         opened = listeners() - before
     assert worker["memory_limit"] == 10**9
     assert len(opened) >= 4 and {address.ip for address in opened} == {"127.0.0.1"}
+
+
+def test_the_default_workers_are_the_cores_that_this_process_may_use(monkeypatch):
+    monkeypatch.setattr(connection, "core_count", lambda: 3)
+    monkeypatch.setattr(connection, "MEMORY_LIMIT", 10**12)
+    monkeypatch.setattr(connection, "LocalCluster", lambda **options: nullcontext(options))
+    with connection._local(None, None) as options:
+        assert options["n_workers"] == 3

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import gammaln
 
 from slashclust.auto.constants import CLASS_MIXING, RAND_WEIGHT, SCALE_PRIOR, WALK_ENDS
 from slashclust.auto.edits import overlaps, with_labels
@@ -94,6 +93,8 @@ def _best_scale(
 
 def _agreement(labels: np.ndarray, classes: np.ndarray) -> float:
     """The classes' log-likelihood if each cluster has a Dirichlet mix of them, plus the adjusted Rand index."""
+    from scipy.special import gammaln
+
     (_, kinds), counts = overlaps(labels, classes)
     sizes, shown = np.bincount(compact(labels)), np.bincount(classes)
     priors = CLASS_MIXING * shown[kinds] / len(classes)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit
 
 from slashclust.auto.constants import (
     COUNT_JITTER,
@@ -69,7 +68,7 @@ def stability(leaves: Leaves, trees: list[Merges], labels: np.ndarray) -> np.nda
         matches = np.where(is_found, np.maximum(matches, _mean_jaccard(leaves, trees, dense, fitted_count)), matches)
     clusters = contract(leaves.graph, dense)
     contacts = np.maximum(clusters.matrix().max(axis=1).toarray() / clusters.volumes, 1e-30)
-    estimates = expit(np.column_stack([np.ones(count), matches, np.log(contacts)]) @ STABILITY_WEIGHTS)
+    estimates = 1 / (1 + np.exp(-np.column_stack([np.ones(count), matches, np.log(contacts)]) @ STABILITY_WEIGHTS))
     # The weights hold for clusters that had the evidence to be found. In few dimensions even a cut through noise
     # crosses few links, so any other cluster must also be matched.
     by_id = np.full(len(is_used), np.nan)
