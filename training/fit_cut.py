@@ -33,7 +33,7 @@ class Recipe(NamedTuple):
 
 
 # Generated problems teach what is evidence, and real ones what people call a class. The members err apart.
-MEMBERS = [Recipe(0.1, 1, 0.15, 14_000), Recipe(0.3, 1, 0.05, 14_000), Recipe(1, 0.2, 0.3, 4000)]
+MEMBERS = [Recipe(0.05, 1, 0.15, 14_000), Recipe(0.3, 1, 0.05, 14_000), Recipe(1, 0.2, 0.3, 4000)]
 
 
 class Problem(NamedTuple):

@@ -90,9 +90,12 @@ def mixture(rng: np.random.Generator) -> Problem:
 def packed(rng: np.random.Generator) -> Problem:
     """Blobs in two or three columns that press on each other: unequal, stretched, or even and touching."""
     dims, count = rng.choice([2, 2, 2, 3]), log_uniform(rng, 2, rng.choice([4, 12, 120]))
-    shape = rng.choice(["gaussian", "gaussian", "gaussian", "ball"])
-    widths, stretch = rng.lognormal(0, rng.choice([0, 0.25, 0.5, 0.8]), count), rng.choice([0, 0.15, 0.4])
-    reach = widths * (rng.uniform(0.95, 1.2) if shape == "ball" else rng.uniform(1.5, 2.6))
+    shape = rng.choice(["gaussian", "gaussian", "gaussian", "student", "ball", "ball"])
+    widths, stretch = (
+        rng.lognormal(0, rng.choice([0, 0.25, 0.8 if count < 10 else 0.4]), count),
+        rng.choice([0, 0.15, 0.4]),
+    )
+    reach = widths * (rng.uniform(0.95, 1.2) if shape == "ball" else rng.uniform(1.4, 2.5))
     centres = np.zeros((count, dims))
     for new in range(1, count):
         hosts, steps = rng.integers(new, size=60), rng.standard_normal((60, dims))
@@ -100,7 +103,7 @@ def packed(rng: np.random.Generator) -> Problem:
         overlaps = (reach[:new] + reach[new] - cdist(tries, centres[:new])).max(axis=1)
         centres[new] = tries[(overlaps.clip(min=1e-6) + 1e-9 * np.linalg.norm(tries, axis=1)).argmin()]
     shares = widths ** rng.uniform(-1, dims) * rng.lognormal(0, 0.3, count)
-    sizes = np.maximum(shares / shares.sum() * _rows(rng, 40 * count), 20).astype(int)
+    sizes = np.maximum(shares / shares.sum() * _rows(rng, int(30 * count**1.3)), 25).astype(int)
     parts = [
         centre + width * _mode(rng, shape, size, dims) @ _stretch(rng, dims, stretch * (shape != "ball"))
         for centre, width, size in zip(centres, widths, sizes, strict=True)
@@ -109,7 +112,9 @@ def packed(rng: np.random.Generator) -> Problem:
 
 
 def _with_scatter(rng: np.random.Generator, X: np.ndarray, y: np.ndarray, chance: float) -> Problem:
-    if X.shape[1] <= 3 and len(y) > 1000 and rng.random() < 0.35:  # more evenly spaced than by chance, as if drawn
+    if (
+        X.shape[1] <= 3 and np.bincount(y).min() >= 200 and rng.random() < 0.5
+    ):  # more evenly spaced than by chance, as if drawn
         kept = KDTree(X, leafsize=1).indices[:: rng.choice([3, 8])]
         X, y = X[kept], y[kept]
     count = int(len(y) * rng.uniform(0.02, 0.15) * (rng.random() < chance))
@@ -220,6 +225,29 @@ def curves(rng: np.random.Generator) -> Problem:
     return np.c_[X, width * rng.standard_normal((len(y), rng.choice([0, 0, 0, 1, 4])))], y
 
 
+def cells(rng: np.random.Generator) -> Problem:
+    """Principal components of log counts. Types descend from each other, and cells vary in depth and in state."""
+    count, genes = log_uniform(rng, 2, 20), 400
+    programs = np.zeros((1, genes))
+    for _ in range(count - 1):
+        change = rng.normal(0, rng.uniform(0.8, 1.6), genes) * (rng.random(genes) < 0.04 * 8 ** rng.random())
+        programs = np.vstack([programs, rng.choice(programs) + change])
+    sizes = np.maximum(_shares(rng, count, rng.choice([0.3, 1, 1.5])) * log_uniform(rng, 500, 6000), 12).astype(int)
+    y = np.arange(count).repeat(sizes)
+    states = rng.normal(0, rng.uniform(0.1, 0.5), (count + 2, genes)) * (rng.random((count + 2, genes)) < 0.3)
+    logs = rng.normal(0, 1, genes) + programs[y] + rng.standard_normal((len(y), 1)) * states[y]
+    logs += rng.standard_normal((len(y), 2)) @ states[count:]
+    rates = normalize(np.exp(logs), "l1") * log_uniform(rng, 150, 2000) * rng.lognormal(0, 0.35, (len(y), 1))
+    X = np.log1p(normalize(rng.poisson(rates), "l1") * log_uniform(rng, 200, 3000))
+    X = (X - X.mean(axis=0)) / (X.std(axis=0) + 0.05) ** rng.choice([0, 1])
+    axes, lengths, _ = randomized_svd(X.astype(np.float32), rng.choice([10, 30, 50, 50]), n_iter=2, random_state=0)
+    return axes * lengths, y
+
+
+def _shares(rng: np.random.Generator, count: int, spread: float) -> np.ndarray:
+    return (shares := rng.lognormal(0, spread, count)) / shares.sum()
+
+
 def bags_of_words(rng: np.random.Generator) -> Problem:
     """Words from a common stock, a topic, one of its stories and another topic; as TF-IDF, or as its components."""
     topics, words = 1 if rng.random() < 0.15 else log_uniform(rng, 2, 60), log_uniform(rng, 500, 8000)
@@ -257,5 +285,6 @@ KINDS = {
     few_rows: 200,
     blended_classes: 250,
     styled_classes: 500,
+    cells: 400,
     bags_of_words: 300,
 }

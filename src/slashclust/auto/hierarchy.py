@@ -156,10 +156,9 @@ def _layer_merge_counts(linkage: np.ndarray, masses: np.ndarray, chosen: int, wi
         shares.append(shares[first] + shares[second])
         squares.append(squares[-1] + 2 * shares[first] * shares[second])
     log_squares = np.log(squares)
-    nearest = (np.abs(log_squares - log_squares[chosen] + np.log(step)).argmin() for step in LAYER_STEPS)
-    distinct = dict.fromkeys(
-        [int(chosen), *[0] * with_tips, *(int(merges) for merges in nearest if merges < len(linkage))]
-    )
+    below_root = log_squares[: max(len(linkage), 1)]  # one cluster is a layer only if it is the answer
+    nearest = (int(np.abs(below_root - log_squares[chosen] + np.log(step)).argmin()) for step in LAYER_STEPS)
+    distinct = dict.fromkeys([int(chosen), *[0] * with_tips, *nearest])
     return sorted([*distinct][:LAYERS])
 
 

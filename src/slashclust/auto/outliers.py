@@ -115,7 +115,7 @@ def _enclosing(labels: np.ndarray, medians: np.ndarray, masses: np.ndarray, leng
     denser = np.searchsorted(
         medians[order], medians - np.log(SCATTER_GAP)
     )  # how many clusters are far denser than each
-    suspects = np.flatnonzero((denser > 1) & (np.append(0, np.cumsum(sizes[order]))[denser] > sizes))
+    suspects = np.flatnonzero((denser > 1) & (2 * np.append(0, np.cumsum(sizes[order]))[denser] > sizes.sum()))
     member = np.empty(len(sizes), np.int32)
     member[labels] = np.arange(len(labels))
     found = []
