@@ -135,9 +135,11 @@ def main() -> None:
     scores: dict[str, list[float]] = {}
     for problem in problems:
         together = held_out[folds[problem.origin]](problem.example.table)
-        scores.setdefault(problem.family, []).append(problem.example.score(together))
+        scores.setdefault(f"{'real' if problem.is_real else 'generated'} {problem.family}", []).append(
+            problem.example.score(together)
+        )
     for family, values in scores.items():
-        print(f"{family:16}{len(values):5} problems, held out: {np.mean(values):.3f}")
+        print(f"{family:26}{len(values):5} problems, held out: {np.mean(values):.3f}")
 
 
 if __name__ == "__main__":

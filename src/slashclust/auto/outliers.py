@@ -39,7 +39,7 @@ def find_outliers(linked: Linked, clusters: Each[np.ndarray]) -> tuple[Each[np.n
     are_categories = len(limits) == 1 and rows.distinct <= FEW_VALUES and rows.usual_mass >= MANY_COPIES
     flags = rows.map(_flag, rows.parts, clusters, linked.around, is_alone, limits, all_are, are_categories)
     is_outlier, is_cluster = rows.split(flags, 2)
-    return rows.keep(rows.share(is_outlier), is_cluster)  # type: ignore[return-value]
+    return rows.keep(rows.share(is_outlier), is_cluster)
 
 
 def _is_alone(part: Part, links: Links) -> np.ndarray:
