@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_array_equal
 from sklearn import config_context
 from sklearn.compose import ColumnTransformer
@@ -10,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import slashclust as sc
+from slashclust.core.validate import as_matrix
 
 ROWS = np.arange(240)
 NOISE = np.random.default_rng(0).normal(size=(240, 2))
@@ -46,3 +48,10 @@ def test_strings_are_documents(form):
     assert adjusted_rand_score(ROWS % 2, model.complete_labels_) == 1
     assert_array_equal(model.labels_, sc.AutoCluster(n_clusters=2).fit(pl.DataFrame({"text": texts})).labels_)
     assert_array_equal(model.predict(form(texts[:3])), model.labels_[:3])
+
+
+def test_the_sparse_matrix_of_a_backed_anndata(tmp_path):
+    anndata = pytest.importorskip("anndata")
+    X = sp.csr_matrix(FRAME.to_numpy())
+    anndata.AnnData(X).write_h5ad(tmp_path / "cells.h5ad")
+    assert (as_matrix(anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r").X) != X).nnz == 0

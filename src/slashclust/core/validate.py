@@ -37,6 +37,8 @@ def as_matrix(X: Any, first_row: int = 0) -> Matrix:
     if isinstance(X, str | PathLike):
         raise InputError("give the data, not the name of a file: read it first, or use the slashclust command")
     _refuse_oversized(getattr(X, "shape", ()), MOST_SPARSE_COLUMNS if sp.issparse(X) else MOST_COLUMNS)
+    if hasattr(X, "to_memory"):  # the sparse matrix of a backed AnnData
+        X = X.to_memory()
     if sp.issparse(X):
         return _as_csr(X)
     if isinstance(X, list | tuple):
