@@ -33,7 +33,9 @@ def test_names_and_a_map_are_added_and_are_no_features_later(run):
 def test_a_workbook_has_a_sheet_of_the_clusters(run):
     told = json.loads(run(f"cluster {CUSTOMERS} -o out.xlsx --json").out)
     book = CalamineWorkbook.from_path("out.xlsx")
-    rows, clusters, *_ = (book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names)
+    rows, clusters, *_ = (
+        book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names
+    )
     assert len(book.sheet_names) >= 3 and len(rows) == 401
     assert set(told["names"]) <= {cell for row in clusters for cell in row}
 

@@ -18,7 +18,7 @@ from slashclust.tables import Table, files, parsers
 from slashclust.tables.counts import Counts, are_counts
 from slashclust.tables.degrees import as_degrees
 from slashclust.tables.frames import find_columns
-from slashclust.tables.notes import collecting
+from slashclust.tables.notes import collecting, note
 from slashclust.tables.values import numbers_of
 
 
@@ -94,7 +94,8 @@ def prepare(
         with collecting() as notes:
             if source.matrix is not None:
                 data = _array_or_counts(source, metric, wishes)
-                notes += [data.note] if isinstance(data, Counts) else []
+                if isinstance(data, Counts):
+                    note(data.note)
             else:
                 wishes["ignore"] = [*wishes.get("ignore", []), *roles]
                 wishes["kinds"] = wishes.get("kinds", {}) | dict.fromkeys(ids, "id")
