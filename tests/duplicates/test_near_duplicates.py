@@ -119,6 +119,17 @@ def test_a_handful_of_rows(X, expected):
     assert near_duplicates(X).tolist() == expected
 
 
+def test_names_in_a_tiny_table():
+    names = ["John Smith", "Jon Smith", "Mary Brown", "Acme Ltd", "Wei Zhang", "Olga Petrova"]
+    frame = pl.DataFrame({"name": names, "city": ["Leeds", "Leeds", "York", "Hull", "York", "Leeds"]})
+    assert near_duplicates(frame).tolist() == [0, 0, -1, -1, -1, -1]
+
+
+def test_questions_on_one_subject_are_seldom_copies(shared):
+    texts = pl.read_csv(shared / "data" / "banking77.csv.gz")["text"][::4]
+    assert (near_duplicates(texts) >= 0).mean() < 0.1
+
+
 def test_places_in_kilometres():
     places = [[-17.0, 179.999], [-17.0, -179.999], [-17.0, 179.9]]
     assert near_duplicates(places, 0.5, metric="haversine").tolist() == [0, 0, -1]

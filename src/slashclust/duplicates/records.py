@@ -35,11 +35,13 @@ def record_table(data: Any, **wishes: Any) -> Table:
 
 def _is_written(cells: pl.Series, kind: str) -> bool:
     """Whether a column that is not read as text spells something out, as names do and row numbers do not."""
-    if cells.dtype != pl.String or kind not in ("id", "tags"):
+    if cells.dtype != pl.String or kind not in ("id", "tags", "category"):
         return False
     if kind == "tags":  # or an address with commas
         return True
     cells = cells.drop_nulls()
+    if kind == "category" and 2 * cells.n_unique() <= len(cells):
+        return False
     if cells.is_duplicated().any() and cells.str.contains(r"\d\D+\d").sum() > len(cells) / 2:
         return True
     return cells.str.contains(r"^\D*$|@|\p{L}{2}.*\s|\s.*\p{L}{2}").sum() > len(cells) / 2

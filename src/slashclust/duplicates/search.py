@@ -21,6 +21,8 @@ from slashclust.neighbors import Neighbors, Space, open_space
 _LIST_LENGTH = 80  # the row at the end of a list is taken to be unrelated
 _WIDEST = 0.7  # the greatest mean squared length in a group, as a share of that to unrelated rows
 _ODDS = 20  # the pairs that a wider limit must gain for each that chance would add
+_SURE = 0.2  # that share, where copies shade into rows that are only alike,
+_MOST = 0.8  # unless about this share of the rows have a copy
 _ALIKE = 0.3  # sparse rows within this share of the greatest squared length are never taken to be unrelated
 _HEAP = 0.01  # the radius of a heap that fills its rows' lists, as a share of the usual length between rows
 
@@ -127,7 +129,11 @@ def _surprising_ratio(ratios: np.ndarray, k: int, dimension: float) -> float:
     if not ((near > limit) & (near < 1.1 * limit)).any():  # the copies end in a gap
         return limit
     # The more rows have a copy, the likelier that a doubtful pair is one.
-    return limit_at(2 + (_ODDS - 2) * np.mean(ratios[:, 0] > limit))
+    share = float(np.mean(ratios[:, 0] <= limit))
+    limit = limit_at(2 + (_ODDS - 2) * (1 - share))
+    if (near < limit / 2).sum() < (near < limit).sum() / 2:  # most are doubtful, as are questions on one subject
+        return max(min(limit, _SURE), limit * min(1, share / _MOST) ** 2)
+    return limit
 
 
 def _heaps(space: Space, found: Neighbors, background: np.ndarray, k: int) -> np.ndarray:
