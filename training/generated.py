@@ -160,6 +160,18 @@ def shells(rng: np.random.Generator) -> Problem:
     return np.where(radii < 0.5, width * steps, radii * normalize(steps)), y
 
 
+def spirals(rng: np.random.Generator) -> Problem:
+    """Arms that wind around each other, and thin out as they go."""
+    arms, turns = rng.integers(2, 5), rng.uniform(0.7, 1.8)
+    size = log_uniform(rng, 40 * arms * turns**2 / 2 + 40, 1500)
+    y = np.arange(arms).repeat(size)
+    steps = np.tile(np.arange(size), arms) + rng.choice([0.1, 0.5, 3]) * rng.standard_normal(len(y))
+    along = (steps / size).clip(min=0) ** rng.uniform(0.6, 1.2)
+    points = (along + rng.uniform(0.1, 0.4)) * np.exp(2j * np.pi * (turns * along + y / arms))
+    blur = rng.choice([0.01, 0.05, 0.1]) / (turns * arms) * rng.standard_normal((len(y), 2))
+    return np.c_[points.real, points.imag] + blur, y
+
+
 def few_rows(rng: np.random.Generator) -> Problem:
     dims, count = _dims(rng), rng.integers(1, 5)
     y = np.arange(count).repeat(rng.integers(3, log_uniform(rng, 5, 25), count))
@@ -280,6 +292,7 @@ KINDS = {
     packed: 400,
     curves: 400,
     shells: 80,
+    spirals: 100,
     rare_type: 150,
     tiny_classes: 100,
     few_rows: 200,

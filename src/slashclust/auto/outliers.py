@@ -4,7 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from slashclust.auto.constants import FENCE_SPREADS, FEW_VALUES, LEAST_FENCE, MANY_COPIES, SCATTER_GAP, TAIL_SPREADS
+from slashclust.auto.constants import (
+    EVEN_SPREAD,
+    FENCE_SPREADS,
+    FEW_VALUES,
+    LEAST_FENCE,
+    MANY_COPIES,
+    SCATTER_GAP,
+    TAIL_SPREADS,
+)
 from slashclust.auto.links import Links, Surroundings, link_count
 from slashclust.auto.measure import Linked
 from slashclust.partitioned import Each, Part
@@ -74,7 +82,7 @@ def _fences(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each cluster's median log radius, and that past which a row is not merely in its tail.
 
-    The fence follows the spread of the cluster's denser half, which no outlier inflates. Where chance explains that
+    The fence follows the cluster's quartiles, which few outliers move. Where chance explains their
     spread, the cluster is even and has an edge. Where it does not, the cluster thins out, and the fence lies far off.
     """
     sizes = np.bincount(labels)
@@ -84,10 +92,10 @@ def _fences(
     ordered = log_radius[sampled[np.argsort(labels[sampled].astype(np.min_scalar_type(len(sizes))), kind="stable")]]
     counts = np.bincount(labels[sampled])
     low, median, high = (ordered[np.cumsum(counts) - counts + counts * quarter // 4] for quarter in (1, 2, 3))
-    # A small cluster cannot show that it is even.
-    chance = inverse_dimension / links**0.5 * (1 - np.minimum(10 / np.sqrt(sizes), 1))
-    spread = np.maximum(median - low, (inverse_dimension / links**0.5 - chance) / 2)
-    tail = TAIL_SPREADS * inverse_dimension * np.sqrt(np.maximum(spread**2 - chance**2, 0))
+    doubt = np.minimum(5 / np.sqrt(sizes), 1)  # a small cluster cannot show that it is even
+    spread = np.maximum(median - low, doubt * inverse_dimension / links**0.5 / 2)
+    even = EVEN_SPREAD * (inverse_dimension / links) ** 0.5 * (1 - doubt)
+    tail = TAIL_SPREADS * inverse_dimension * np.sqrt(np.maximum(((high - low) / 2) ** 2 - even**2, 0))
     farthest = np.log(4) + inverse_dimension / 2 * np.log(sizes)  # that a Gaussian's rows reach
     return median, high + np.clip(FENCE_SPREADS * spread + tail, np.log(LEAST_FENCE), farthest)
 
