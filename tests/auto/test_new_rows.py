@@ -12,13 +12,15 @@ from slashclust import AutoCluster
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
 def test_predict_agrees_with_the_fit_and_ignores_the_batch(form):
     X, y = load_digits(return_X_y=True)
-    losses = []
+    losses, left_out = [], []
     for fold in range(5):  # one fold's ARI varies by 0.04 with the rows that it happens to hold
         held = np.arange(len(X)) % 5 == fold
         model = AutoCluster().fit(form(X[~held]))
         predicted = model.predict(form(X[held]))
-        losses.append(ari(y[~held], model.labels_) - ari(y[held], predicted))
-    assert np.mean(losses) < 0.02
+        voted = model.assign(form(X[held])).complete_labels
+        losses.append(ari(y[~held], model.complete_labels_) - ari(y[held], voted))
+        left_out.append((predicted != voted).mean())
+    assert np.mean(losses) < 0.02 and np.mean(left_out) < 0.02
     assert [model.predict(form(row[None]))[0] for row in X[held][:30]] == predicted[:30].tolist()
     assert np.array_equal(model.predict(form(X[~held])), model.labels_)
 
