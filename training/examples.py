@@ -13,7 +13,7 @@ from slashclust.auto.measure import measure_tree
 from slashclust.auto.merges import MergeTree
 from slashclust.auto.network import as_table
 from slashclust.auto.pipeline import link
-from slashclust.auto.projection import fit_projection
+from slashclust.auto.whitening import fit_projection
 from slashclust.core.labels import compact
 from slashclust.core.validate import as_matrix
 from slashclust.partitioned import MemoryDataset

@@ -177,7 +177,7 @@ def _balls(rng: np.random.Generator, centres: np.ndarray, sizes: np.ndarray, sig
     X, y = np.empty((len(places), centres.shape[1]), np.float32), np.empty(len(places), np.int64)
     for ball, rows in enumerate(np.split(places, np.cumsum(sizes)[:-1])):
         values = rng.standard_normal((len(rows), X.shape[1]), np.float32)
-        values *= rng.uniform(sigma[0], sigma[1], X.shape[1]).astype(np.float32)
+        values *= np.float32(rng.uniform(sigma[0], sigma[1], X.shape[1]))
         values += centres[ball].astype(np.float32)
         X[rows], y[rows] = np.rint(values.clip(min=0)), ball
     return X, y

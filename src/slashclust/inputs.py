@@ -1,6 +1,7 @@
 """From what the caller passed, be it an array, a table, documents or cells, to a validated matrix."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -117,7 +118,7 @@ def as_table(X: Any, metric: str = "auto") -> Table:
         raise
 
 
-def _is_one_of(X: Any, classes: dict[str, tuple[str, ...]]) -> bool:
+def _is_one_of(X: Any, classes: Mapping[str, tuple[str, ...]]) -> bool:
     """Asking imports none of their modules."""
     return any(isinstance(X, getattr(sys.modules.get(home), name, ())) for home in classes for name in classes[home])
 

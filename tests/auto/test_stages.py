@@ -13,7 +13,7 @@ from slashclust.auto.measure import measure_tree
 from slashclust.auto.merges import MergeTree
 from slashclust.auto.network import fitted_network
 from slashclust.auto.pipeline import link
-from slashclust.auto.projection import fit_projection
+from slashclust.auto.whitening import fit_projection
 from slashclust.partitioned import MemoryDataset
 
 

@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 import slashclust as sc
 from slashclust.auto import links, measure, pipeline
 from slashclust.auto.drift import compare
-from slashclust.auto.projection import Projection
+from slashclust.auto.whitening import Projection
 from slashclust.distributed import ranges
 from slashclust.distributed.chunks import open_chunks
 from slashclust.distributed.merge import merge_lists

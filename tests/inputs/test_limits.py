@@ -70,7 +70,7 @@ def test_under_a_cap_only_what_cannot_fit_is_refused(cap, tmp_path):
     """)
     *refusals, labelled, command, code = lines
     assert len(refusals) == 5 and (labelled, code) == ("1500000", "1")
-    assert all("4,000,000 rows needs at least" in line and "Dask" in line for line in (*refusals, command))
+    assert all("4,000,000 rows needs at least" in line and "Dask" in line for line in (*refusals, command)), command
 
 
 def test_a_copy_that_cannot_fit_is_refused(result, monkeypatch):

@@ -18,7 +18,7 @@ import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 import slashclust as sc
-from slashclust.auto.projection import Projection
+from slashclust.auto.whitening import Projection
 from slashclust.neighbors.dense.cells import fit_cells
 from slashclust.storage import FORMAT_VERSION, SavedModel
 from slashclust.storage.trees import choices, record_class, stored_fields

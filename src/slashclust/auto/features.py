@@ -10,7 +10,7 @@ import numpy as np
 from slashclust.auto.borders import NEAREST, LinkSums, RowSums
 from slashclust.auto.dips import Profiles
 from slashclust.auto.merges import MergeTree
-from slashclust.auto.scales import Levels
+from slashclust.auto.scales import NestedScales
 
 type Features = dict[str, np.ndarray | float]
 
@@ -29,7 +29,7 @@ class Measurements(NamedTuple):
     rows: RowSums  # by node
     inside: LinkSums  # by node: the links with both ends beneath it
     leaving: tuple[LinkSums, LinkSums]  # by merge: the links from the minor side to the major, and back
-    levels: Levels  # with labels for the leaves
+    levels: NestedScales  # with labels for the leaves
     profiles: Profiles | None  # none for sparse rows and precomputed distances
     links: float  # for each row
     inverse_dimension: float

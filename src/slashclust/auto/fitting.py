@@ -33,11 +33,15 @@ def fit(
 ) -> Result:
     """Cluster a validated matrix. If `streaming`, keep the neighbour lists that further batches will need."""
     check_sizes(n_clusters, min_cluster_size)
+    if not (has_weights := weights is not None):  # before anything is allocated
+        require_room(X, metric, "AutoCluster")
     weights = as_weights(weights, X.shape[0])
     counted = weights > 0
     if get_metric(metric).is_precomputed and not counted.all():
         raise InputError("a sample_weight of zero cannot be used with precomputed distances")
-    require_room(weighed := X if counted.all() else X[counted], metric, "AutoCluster")
+    weighed = X if counted.all() else X[counted]
+    if has_weights:
+        require_room(weighed, metric, "AutoCluster")
     data = MemoryDataset(weighed, weights[counted], metric, seed, keeps_lists=streaming)
     result = run(data, X.shape[1], n_clusters, min_cluster_size)
     result = _with_sharp_heaps(result, weighed)

@@ -62,6 +62,8 @@ def find_candidates(part: Part, found: Neighbors) -> Candidates | None:
             # A list shows k rows of a larger heap, and the rest lie as the heap's dimension has it.
             reach = found.distances[np.arange(part.own), np.clip(others, 1, k) - 1]
             reach = reach * np.maximum(others / k, 1) ** np.minimum(survey(found, part.distinct).inverse_dimension, 1)
+            # Chance may chain a few tight heaps, and those are near copies still.
+            reach = np.where(others <= k, np.minimum(reach, found.distances[:, 0] * (TIGHT_HEAP_GAP / HEAP_GAP)), reach)
             listed = relabel(np.where(found.indices < part.own, found.indices, -1), roots)
             is_listed = np.bincount(listed[(listed != roots[:, None]) & (listed >= 0)], minlength=len(sizes)) > 0
             return Candidates(roots, np.bincount(roots, reach) / np.maximum(sizes, 1), is_listed, float(gap))

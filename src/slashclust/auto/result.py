@@ -12,9 +12,9 @@ from slashclust.auto.constants import CANDIDATES, EXEMPLARS, VOTERS
 from slashclust.auto.hierarchy import Hierarchy, Leaves
 from slashclust.auto.novelty import Limits
 from slashclust.auto.placement import place
-from slashclust.auto.projection import Projection
 from slashclust.auto.stability import Merges, alternative_layers, jittered_trees, stability
 from slashclust.auto.stream import Stream
+from slashclust.auto.whitening import Projection
 from slashclust.core.labels import OUTLIER, relabel
 from slashclust.core.stored import POSITIVE, Expect, labels, stored
 from slashclust.core.validate import Matrix

@@ -31,7 +31,7 @@ class Scale(NamedTuple):
         return DETAIL_REWARD * np.log(self.clusters) - LUMP_PENALTY / self.clusters - self.leak
 
 
-class Levels(NamedTuple):
+class NestedScales(NamedTuple):
     """Scales from fine to coarse. Their labels nest, and each cluster is connected."""
 
     scales: list[Scale]
@@ -39,7 +39,7 @@ class Levels(NamedTuple):
     modularity: float  # the greatest of any scale
 
 
-def find_levels(graph: Graph) -> Levels:
+def find_levels(graph: Graph) -> NestedScales:
     """Each scale, divided along the boundaries of the coarser ones, which keeps what annealing mended."""
     scales = list(anneal(graph))
     usual = int(np.argmax([scale.score for scale in scales]))
@@ -52,7 +52,7 @@ def find_levels(graph: Graph) -> Levels:
         is_inside = np.flatnonzero(scale.labels[firsts] == scale.labels[seconds])
         firsts, seconds = firsts[is_inside], seconds[is_inside]
         nested.append(scale._replace(labels=compact(components(len(graph), firsts, seconds))))
-    return Levels(nested[::-1], usual - finest, max(1 - scale.leak - 1 / scale.clusters for scale in scales))
+    return NestedScales(nested[::-1], usual - finest, max(1 - scale.leak - 1 / scale.clusters for scale in scales))
 
 
 def weigh_by_density(graph: Graph, sparsity: np.ndarray, inverse_dimension: float) -> Graph:

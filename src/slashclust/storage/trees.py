@@ -55,7 +55,7 @@ def record_class(choice: Any) -> Any:
 
 def _encode(value: Any, place: str) -> Any:
     if name := RECORD_NAMES.get(type(value)):
-        nodes = {field: _encode(getattr(value, field), f"{place}.{field}") for field in stored_fields(type(value))}
+        nodes = {field: _encode(getattr(value, field), f"{place}.{field}") for field in stored_fields(value.__class__)}
         return {"record": name, "fields": nodes}
     match value.item() if isinstance(value, np.generic) else value:
         case float(number) if not math.isfinite(number):

@@ -24,7 +24,7 @@ def search_cells(
     prober = None if effort.rounds else cells.prober(codes, probe_count)
 
     def for_chunks(function: Callable[[slice], None]) -> None:
-        chunk = queries_per_search(*codes.shape, k)
+        chunk = queries_per_search(len(codes), codes.shape[1], k)
         map_chunks(lambda start, stop: function(slice(start, stop)), len(codes), chunk)
 
     def probe(chunk: slice) -> tuple[np.ndarray, np.ndarray]:

@@ -184,7 +184,7 @@ class DenseIndex:
         def search(start: int, stop: int) -> None:
             indices[start:stop], squares[start:stop] = self._search(queries[start:stop], selves[start:stop], k)
 
-        map_chunks(search, len(queries), queries_per_search(*queries.shape, k))
+        map_chunks(search, len(queries), queries_per_search(len(queries), queries.shape[1], k))
         return indices, squares
 
     def _search(self, queries: np.ndarray, selves: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

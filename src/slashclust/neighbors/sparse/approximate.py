@@ -41,7 +41,10 @@ def search_all[Points: (BitRows, TermRows)](points: Points, k: int, exact: bool,
     judged = min(k, _GRAPH_WIDTH) if rough else k
     true_reach = unpack(points.table().nearest(points.take(sample), sample, judged))[1][:, -1:]
     lists = empty_lists(len(points), max(k, _GRAPH_WIDTH))
-    usual, further = _steps(isinstance(points, BitRows), rough, rng)
+    are_bits: bool = isinstance(points, BitRows)
+    usual: list[_Step]
+    further: list[_Step]
+    usual, further = _steps(are_bits, rough, rng)
     for done, step in enumerate([*usual, *further], 1):
         step(points, lists)
         enough = _FULL_RECALL if not rough else _ROUGH_RECALL if done < len(usual) else _LEAST_RECALL

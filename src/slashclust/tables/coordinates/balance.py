@@ -38,7 +38,7 @@ class Role(Enum):
     PLACE = auto()  # likewise
 
 
-class Part(NamedTuple):
+class Encoded(NamedTuple):
     """Adjacent coordinates that count as one column."""
 
     width: int
@@ -88,7 +88,7 @@ class SharedFactors:
         expect.that(len(expect.array("donors", "float32", (None, width), FINITE)), "donors", "is empty")
 
 
-def balance(matrix: np.ndarray, parts: list[Part]) -> tuple[np.ndarray, SharedFactors | None]:
+def balance(matrix: np.ndarray, parts: list[Encoded]) -> tuple[np.ndarray, SharedFactors | None]:
     """A weight for each coordinate, and the factors of the matrix so weighted, if any column is discrete."""
     sample = steady_sample(matrix, _SAMPLE).astype(float)
     donors = sample[: max(50, _DONOR_CELLS // max(100, matrix.shape[1]))].copy()
@@ -109,12 +109,12 @@ def balance(matrix: np.ndarray, parts: list[Part]) -> tuple[np.ndarray, SharedFa
     return weights, SharedFactors(*(np.ascontiguousarray(field, np.float32) for field in fields))
 
 
-def _spread(parts: list[Part], values: list[bool] | np.ndarray) -> np.ndarray:
+def _spread(parts: list[Encoded], values: list[bool] | np.ndarray) -> np.ndarray:
     """A value for each coordinate from one for each part."""
     return np.repeat(values, [part.width for part in parts])
 
 
-def _bands(parts: list[Part]) -> list[tuple[int, int, int]]:
+def _bands(parts: list[Encoded]) -> list[tuple[int, int, int]]:
     """Runs of parts, each as its first part, the one past its last, and its first coordinate."""
     bands, first, start, width = [], 0, 0, 0
     for place, part in enumerate(parts):
@@ -128,7 +128,7 @@ def _bands(parts: list[Part]) -> list[tuple[int, int, int]]:
 class _Band:
     """How some adjacent parts bear on each other."""
 
-    def __init__(self, sample: np.ndarray, parts: list[Part], start: int) -> None:
+    def __init__(self, sample: np.ndarray, parts: list[Encoded], start: int) -> None:
         self.parts, owners = parts, _spread(parts, np.arange(len(parts)))
         self.span, self.starts = slice(start, start + len(owners)), np.searchsorted(owners, np.arange(len(parts)))
         self.once, self.explained, self.own_covariance = np.ones(len(owners)), np.zeros(len(parts)), None
@@ -170,7 +170,7 @@ def _cosines(products: np.ndarray) -> np.ndarray:
     return np.clip(products / lengths / lengths[:, None], -1, 1)
 
 
-def _relevance(sample: np.ndarray, parts: list[Part], bands: list[_Band], trace: float) -> np.ndarray:
+def _relevance(sample: np.ndarray, parts: list[Encoded], bands: list[_Band], trace: float) -> np.ndarray:
     """For each coordinate 1, or less for a number that is explained under a quarter as well as the best column."""
     explained, roles = np.concatenate([band.explained for band in bands]), {part.role for part in parts}
     if Role.PLACE in roles:  # clusters of places are tiny beside the map, so little would tear them

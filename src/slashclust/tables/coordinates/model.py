@@ -11,7 +11,7 @@ from slashclust.core.errors import InputError
 from slashclust.core.stored import NOT_NEGATIVE, Expect, stored
 from slashclust.core.validate import Matrix
 from slashclust.tables.coordinates.algebra import steady_sample
-from slashclust.tables.coordinates.balance import Part, Role, SharedFactors, balance
+from slashclust.tables.coordinates.balance import Encoded, Role, SharedFactors, balance
 from slashclust.tables.coordinates.embedded import Embedded
 from slashclust.tables.coordinates.levels import Levels
 from slashclust.tables.coordinates.places import Place, find_places
@@ -173,11 +173,11 @@ def _worth(encoder: Encoder, block: np.ndarray, kinds: Mapping[str, str]) -> flo
 
 def _parts(
     encoder: Encoder, block: np.ndarray, kinds: Mapping[str, str], values: pl.DataFrame, weights: Mapping[str, float]
-) -> list[Part]:
+) -> list[Encoded]:
     if not isinstance(encoder, Scaled):
         role = Role.PLACE if isinstance(encoder, Place) else Role.WHOLE
         role = Role.DISCRETE if kinds[encoder.names[0]] in ("category", "tags") else role
-        return [Part(block.shape[1], role, any(name in weights for name in encoder.names))]
+        return [Encoded(block.shape[1], role, any(name in weights for name in encoder.names))]
     few = min(FEW_LEVELS, max(2, len(values) / 5))
 
     def role_of(name: str) -> Role:
@@ -185,7 +185,7 @@ def _parts(
         is_discrete = kinds[name] != "number" or all(column.drop_nulls().n_unique() <= few for column in columns)
         return Role.DISCRETE if is_discrete else Role.NUMBER
 
-    return [Part(1, role_of(name), name in weights) for name in encoder.names]
+    return [Encoded(1, role_of(name), name in weights) for name in encoder.names]
 
 
 def _fit_encoders(
