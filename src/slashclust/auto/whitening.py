@@ -77,8 +77,9 @@ def _whitening(variances: np.ndarray, axes: np.ndarray) -> np.ndarray:
 
 def _local_spectrum(rows: np.ndarray, searched: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues and eigenvectors of the covariance of the differences between rows and their neighbours."""
-    squares = np.square(searched).sum(axis=1)
-    apart = (squares - 2 * searched @ searched.T + squares[:, None]).clip(min=0).astype(np.float32)
+    squares = np.square(searched).sum(axis=1, keepdims=True)
+    ones = np.ones_like(squares)
+    apart = np.abs(np.hstack([searched, squares, ones]) @ np.hstack([-2 * searched, ones, squares]).T, dtype=np.float32)
     # The low bits hold the column, so that one partition of plain integers finds each neighbour, with no ties.
     keys = apart.view(np.int32) & -_COLUMN_BITS | np.arange(len(rows), dtype=np.int32)
     nearest = np.sort(np.partition(keys, max(_RANKS), axis=1)[:, : max(_RANKS) + 1], axis=1) % _COLUMN_BITS
