@@ -126,8 +126,12 @@ def test_names_in_a_tiny_table():
 
 
 def test_questions_on_one_subject_are_seldom_copies(shared):
-    texts = pl.read_csv(shared / "data" / "banking77.csv.gz")["text"][::4]
-    assert (near_duplicates(texts) >= 0).mean() < 0.1
+    texts = pl.read_csv(shared / "data" / "banking77.csv.gz")["text"]
+    groups = dict(zip(texts, apart(found := near_duplicates(texts)), strict=True))
+    assert (found >= 0).mean() < 0.05
+    assert groups["Has my top up gone through?"] == groups["Has my top-up gone through?"]
+    assert groups["My card was rejected"] != groups["My top-up was rejected"]
+    assert len({groups[f"How much does it cost to top up by {means}?"] for means in ("card", "transfer")}) == 2
 
 
 def test_places_in_kilometres():

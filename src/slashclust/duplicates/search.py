@@ -21,7 +21,7 @@ from slashclust.neighbors import Neighbors, Space, open_space
 _LIST_LENGTH = 80  # the row at the end of a list is taken to be unrelated
 _WIDEST = 0.7  # the greatest mean squared length in a group, as a share of that to unrelated rows
 _ODDS = 20  # the pairs that a wider limit must gain for each that chance would add
-_SURE = 0.2  # that share, where copies shade into rows that are only alike,
+_SURE = 0.05  # that share, where copies shade into rows that are only alike,
 _MOST = 0.8  # unless about this share of the rows have a copy
 _ALIKE = 0.3  # sparse rows within this share of the greatest squared length are never taken to be unrelated
 _HEAP = 0.01  # the radius of a heap that fills its rows' lists, as a share of the usual length between rows
