@@ -126,7 +126,7 @@ def test_the_model_holds_only_plain_values():
             for item in value:
                 check(item)
         else:
-            assert type(value) in (str, int, float, bool, type(None)) or value.dtype.kind == "f"
+            assert type(value) in (str, int, float, bool, type(None)) or value.dtype.kind in "fb"
 
     check(Table(shoppers()[0]).model)
 

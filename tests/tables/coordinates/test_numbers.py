@@ -87,6 +87,47 @@ def test_a_new_gap_in_a_number_follows_the_categories():
     np.testing.assert_array_equal(model.predict(with_gaps)[:3], model.complete_labels_[:3])
 
 
+def ring_of_groups(count, units):
+    """Each group can be told by the first two columns, but no line through them predicts the third."""
+    kind = np.arange(count) % 4
+    centres = np.array([[0, 0, 0], [0, 12, 12], [12, 0, 12], [12, 12, 0]])
+    return pl.DataFrame(np.random.default_rng(0).normal(centres[kind]) * units, ["a", "b", "c"]), kind
+
+
+@pytest.mark.parametrize("units", [1, [1, 100, 1e4]])
+@pytest.mark.parametrize("fitted_gaps", [[], [7]])
+def test_the_other_columns_place_a_new_row_that_lacks_a_number(units, fitted_gaps):
+    frame, kind = ring_of_groups(1000, units)
+    model = sc.AutoCluster().fit(frame[:800].with_columns(frame["c"][:800].scatter(fitted_gaps, None)))
+    labels = model.predict(frame[800:].with_columns(c=None))
+    assert (labels == model.complete_labels_[kind[800:]]).mean() > 0.97
+
+
+@pytest.mark.parametrize("units", [1, [1, 100, 1e4]])
+@pytest.mark.parametrize("gaps", ["few", "many", "a whole group"])
+def test_missing_numbers_make_no_cluster(units, gaps):
+    frame, kind = ring_of_groups(1200, units)
+    rows = {"few": range(0, 40, 4), "many": range(0, 1200, 3), "a whole group": range(0, 1200, 4)}[gaps]
+    table = Table(frame := frame.with_columns(frame["c"].clone().scatter(rows, None)))
+    assert score(kind, table) > 0.99
+    np.testing.assert_array_equal(table.model.transform(frame[::-7]), table.matrix[::-7])
+
+
+def test_many_rows_that_share_a_donor_make_no_cluster():
+    rng, kind = np.random.default_rng(0), np.arange(8000) % 4
+    X = rng.normal(np.column_stack([12 * kind, 12 * (kind % 2)])) * [1, 100]
+    X[rng.random(len(X)) < 0.3, 1] = np.nan
+    assert score(kind, pl.DataFrame(X, ["a", "b"])) > 0.99
+
+
+def test_a_category_shares_nothing_with_the_one_that_it_fixes():
+    rng = np.random.default_rng(0)
+    town, (x, y) = rng.integers(9, size=600), rng.normal(size=(2, 600))
+    frame = pl.DataFrame({"x": x, "y": 50 * y, "town": np.array(list("abcdefghi"))[town]})
+    spreads = Table(frame.with_columns(country=np.array(list("pqr"))[town % 3])).matrix.std(axis=0)
+    assert spreads[2:].max() < 0.05
+
+
 def test_places_are_kilometres_apart_across_the_date_line():
     rng = np.random.default_rng(0)
     kind = np.arange(300) % 2

@@ -9,15 +9,21 @@ _POWER_STEPS = 2
 
 
 def steady_sample(matrix: np.ndarray, count: int = 20_000) -> np.ndarray:
-    """Some rows of a float32 matrix, chosen and ordered by their content."""
+    """Some rows of a matrix, chosen and ordered by their content."""
+    return matrix[np.argsort(row_keys(matrix))[:count]]
+
+
+def row_keys(matrix: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each row, as float32."""
     from slashclust.core.rows import scrambled  # which loads Numba
 
     multipliers = scrambled(np.arange(1, matrix.shape[1] + 1)) | np.uint64(1)
 
     def keys(start: int, stop: int) -> np.ndarray:
-        return (matrix[start:stop].view(np.uint32) * multipliers).sum(axis=1)
+        with np.errstate(over="ignore"):
+            return (matrix[start:stop].astype(np.float32, copy=False).view(np.uint32) * multipliers).sum(axis=1)
 
-    return matrix[np.argsort(scrambled(np.concatenate(map_chunks(keys, len(matrix), 4096))))[:count]]
+    return scrambled(np.concatenate(map_chunks(keys, len(matrix), 4096)))
 
 
 def row_product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -26,7 +26,6 @@ _MOST_DIRECTIONS = 64  # that are searched for what a wider table's columns shar
 _COPY_POWER = 32  # of a squared correlation: at a correlation of 0.99, a column is half a copy
 _CHANCE_COPIES = 4  # a code beside its name is no sign of structure, but more columns than this in step are
 _BINS = 5
-_DONOR_CELLS = 100_000
 _LEAST_WEIGHT = 0.3  # of a number
 _TRACE = 0.1  # in up to a thousand rows
 
@@ -55,7 +54,6 @@ class SharedFactors:
     directions: np.ndarray  # (coordinates, factors)
     shares: np.ndarray  # of each direction's variance, the part that is covariance between columns
     blend: np.ndarray  # for each coordinate, how far it moves to what the factors predict
-    donors: np.ndarray  # some fitted rows, before they moved
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         """Move rows towards what the factors predict, in place."""
@@ -68,30 +66,17 @@ class SharedFactors:
         map_chunks(move, len(rows), 4096)
         return rows
 
-    def fill(self, rows: np.ndarray, unknown: np.ndarray, widths: list[int]) -> None:
-        """Copy each row's `unknown` columns from the donor most like it in the rest. A row with no rest stays."""
-        chosen = np.flatnonzero(unknown.any(axis=1) & ~unknown.all(axis=1))
-        patterns, places = np.unique(unknown[chosen], axis=0, return_inverse=True)
-        for place, pattern in enumerate(patterns):
-            holes, alike = np.repeat(pattern, widths), chosen[places == place]
-            donors = self.apply(np.where(holes, self.mean, self.donors)).astype(float)
-            for batch in np.array_split(alike, 1 + len(alike) // 4096):
-                costs = (donors**2).sum(axis=1) - 2 * self.apply(np.where(holes, self.mean, rows[batch])) @ donors.T
-                rows[batch] = np.where(holes, self.donors[costs.round(6).argmin(axis=1)], rows[batch])
-
     def check(self) -> None:
         expect = Expect(self)
         width = len(expect.array("mean", "float32", (None,), FINITE))
         expect.array("blend", "float32", (width,), (0, 1))
         count = len(expect.array("shares", "float32", (None,), (0, 1)))
         expect.array("directions", "float32", (width, count), (-1.01, 1.01))
-        expect.that(len(expect.array("donors", "float32", (None, width), FINITE)), "donors", "is empty")
 
 
 def balance(matrix: np.ndarray, parts: list[Encoded]) -> tuple[np.ndarray, SharedFactors | None]:
     """A weight for each coordinate, and the factors of the matrix so weighted, if any column is discrete."""
     sample = steady_sample(matrix, _SAMPLE).astype(float)
-    donors = sample[: max(50, _DONOR_CELLS // max(100, matrix.shape[1]))].copy()
     mean = sample.mean(axis=0)
     sample -= mean
     bands = [_Band(sample, parts[first:last], start) for first, last, start in _bands(parts)]
@@ -105,7 +90,7 @@ def balance(matrix: np.ndarray, parts: list[Encoded]) -> tuple[np.ndarray, Share
     moves = [len(roles) > 1 and part.role is Role.DISCRETE and not part.is_weighed for part in parts]
     blend = (1 - trace) * _spread(parts, moves)
     sample *= weights
-    fields = mean * weights, *_shared_directions(sample, weights, bands), blend, donors * weights
+    fields = mean * weights, *_shared_directions(sample, weights, bands), blend
     return weights, SharedFactors(*(np.ascontiguousarray(field, np.float32) for field in fields))
 
 
@@ -139,6 +124,7 @@ class _Band:
         repeats = _cosines(covariance) ** (2 * _COPY_POWER) * (owners[:, None] != owners)
         self.once = (1 + repeats.sum(axis=1)) ** -0.5
         copies = _cosines(self._by_part(self._by_part(covariance**2).T)) ** _COPY_POWER  # Escoufier's RV coefficient
+        copies = np.maximum(copies, self._nested(covariance, owners))
         counts = np.maximum(copies.sum(axis=1), _CHANCE_COPIES)
         same = np.maximum(copies * _CHANCE_COPIES / np.maximum.outer(counts, counts), np.eye(len(parts)))
         self.own_covariance = covariance * same[np.ix_(owners, owners)]
@@ -146,6 +132,17 @@ class _Band:
 
     def _by_part(self, matrix: np.ndarray) -> np.ndarray:
         return np.add.reduceat(matrix, self.starts, axis=-1)
+
+    def _nested(self, covariance: np.ndarray, owners: np.ndarray) -> np.ndarray:
+        """For two discrete parts, near 1 if a category all but fixes the other, as a town does its country."""
+        shares = np.zeros((len(self.parts),) * 2)
+        is_discrete = np.array([part.role is Role.DISCRETE for part in self.parts])
+        variances = np.maximum(self._by_part(np.diag(covariance)), 1e-30)
+        for place in np.flatnonzero(is_discrete & (np.bincount(owners) > 1)):
+            own = covariance[owners == place]
+            predicted = own * (np.linalg.pinv(own[:, owners == place], 1e-6, hermitian=True) @ own)
+            shares[place] = self._by_part(predicted.sum(axis=0)) / variances * is_discrete
+        return np.maximum(shares, shares.T).clip(0, 1) ** _COPY_POWER
 
     def _explained(self, rows: np.ndarray) -> np.ndarray:
         """[i, j] is the share of part j's variance that lies between the levels or quantiles of part i, less chance."""

@@ -1,7 +1,7 @@
 """Choosing an encoder for each column, and joining what they give into one matrix."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,10 +12,11 @@ from slashclust.core.stored import NOT_NEGATIVE, Expect, stored
 from slashclust.core.validate import Matrix
 from slashclust.tables.coordinates.algebra import steady_sample
 from slashclust.tables.coordinates.balance import Encoded, Role, SharedFactors, balance
+from slashclust.tables.coordinates.donors import Donors, Gaps
 from slashclust.tables.coordinates.embedded import Embedded
 from slashclust.tables.coordinates.levels import Levels
 from slashclust.tables.coordinates.places import Place, find_places
-from slashclust.tables.coordinates.scalars import Block, Scaled, are_plain
+from slashclust.tables.coordinates.scalars import MOST_PREDICTORS, Block, Scaled, are_plain
 from slashclust.tables.coordinates.terms import Terms
 from slashclust.tables.coordinates.topics import Topics
 from slashclust.tables.frames import name_key
@@ -45,6 +46,7 @@ class Coordinates:
     weights: np.ndarray | None  # for each coordinate; None if the one encoder's result stands as it is
     width: int
     factors: SharedFactors | None = None
+    donors: Donors | None = None
 
     @property
     def takes_arrays(self) -> bool:
@@ -69,24 +71,16 @@ class Coordinates:
         parts = [encoder.encode(values) for encoder in self.encoders]
         if (width := sum(part.shape[1] for part in parts)) != self.width:
             raise InputError(f"the table gives {width} coordinates, but the model was fitted on {self.width}")
-        if self.weights is None:
-            return parts[0]
-        matrix = np.hstack(parts, dtype=np.float32) * self.weights
-        if self.factors is not None:
-            self.factors.fill(matrix, *self._unknown(values, [part.shape[1] for part in parts]))
-            self.factors.apply(matrix)
-        return matrix
+        matrix = parts[0] if self.weights is None else np.hstack(parts, dtype=np.float32) * self.weights
+        if self.donors is None:
+            return matrix
+        return self._finished(matrix, _gaps(self.encoders, [part.shape[1] for part in parts], values))
 
-    def _unknown(self, values: pl.DataFrame, widths: list[int]) -> tuple[np.ndarray, list[int]]:
-        """Which cells hold what no fitted row did, and how many coordinates each column of them has."""
-        columns = []
-        for encoder, width in zip(self.encoders, widths, strict=True):
-            if isinstance(encoder, Scaled):
-                columns += [(rows, 1) for rows in encoder.unknown(values)]
-            else:
-                rows = encoder.unknown(values) if isinstance(encoder, Levels) else np.zeros(len(values), bool)
-                columns.append((rows, width))
-        return np.column_stack([rows for rows, _ in columns]), [width for _, width in columns]
+    def _finished(self, matrix: np.ndarray, gaps: Gaps) -> np.ndarray:
+        """The weighted coordinates with their gaps filled, and moved by the factors."""
+        if self.donors is not None and len(gaps.rows):
+            self.donors.fill(matrix := np.require(matrix, requirements="W"), gaps)
+        return matrix if self.factors is None else self.factors.apply(matrix)
 
     def treatment(self, column: Column) -> str:
         """In a few words, what becomes of a column that is used."""
@@ -109,8 +103,11 @@ class Coordinates:
         widths = [encoder.width for encoder in self.encoders]
         known = sum(filter(None, widths))
         expect.number("width", (max(1, known), 2**31 if None in widths else known))
+        expect.that(self.donors is not None or self.factors is None, "donors", "is missing")
+        expect.that(self.donors is None or len(self.donors.scales) == self.width, "donors", "has another width")
         if self.weights is None:
             expect.that(len(widths) == 1 and self.factors is None, "weights", "is missing")
+            expect.that(self.donors is None or self.takes_arrays, "donors", "cannot fill these columns")
             return
         expect.array("weights", "float32", (self.width,), NOT_NEGATIVE)
         is_sparse = any(isinstance(encoder, Terms) and encoder.topics is None for encoder in self.encoders)
@@ -141,8 +138,11 @@ def fit_coordinates(
     """Fit coordinates to the `values` of the `features`, and encode them. The options are those of `Table`."""
     encoders = tuple(_fit_encoders(features, values, weights, embed, scale, topics))
     encoded = [encoder.encode(values) for encoder in encoders]
+    widths = [block.shape[1] for block in encoded]
     if len(encoded) == 1 and not isinstance(encoders[0], Scaled) and not (weights and len(features) > 1):
-        return Coordinates(encoders, None, encoded[0].shape[1]), encoded[0]
+        plain = Coordinates(encoders, None, widths[0])
+        has_donors = plain.takes_arrays and 1 < len(features) <= MOST_PREDICTORS
+        return _with_donors(plain, encoded[0], _gaps(encoders, widths, values)) if has_donors else (plain, encoded[0])
     kinds = {column.name: column.kind for column in features}
     parts, sizes = [], []
     for encoder, block in zip(encoders, encoded, strict=True):
@@ -154,9 +154,29 @@ def fit_coordinates(
     earned, factors = balance(matrix * given, parts)
     final = (given * earned).astype(np.float32)
     matrix *= final
-    if factors is not None:
-        factors.apply(matrix)
-    return Coordinates(encoders, final, len(final), factors), matrix
+    return _with_donors(Coordinates(encoders, final, len(final), factors), matrix, _gaps(encoders, widths, values))
+
+
+def _with_donors(coordinates: Coordinates, matrix: np.ndarray, gaps: Gaps) -> tuple[Coordinates, np.ndarray]:
+    coordinates = replace(coordinates, donors=Donors.fit(matrix, gaps, coordinates.factors))
+    return coordinates, coordinates._finished(matrix, gaps)
+
+
+def _gaps(encoders: Sequence[Encoder], widths: list[int], values: pl.DataFrame) -> Gaps:
+    """The missing numbers, and the categories that hold what no fitted row did."""
+    found: list[tuple[np.ndarray, slice]] = []
+    for encoder, width, start in zip(encoders, widths, np.cumsum([0, *widths]), strict=False):
+        if isinstance(encoder, Levels):
+            found.append((encoder.unknown(values), slice(start, start + width)))
+        elif isinstance(encoder, Scaled | Block) and len(encoder.names) == width:
+            for place, name in enumerate(encoder.names, start):
+                if values[name].has_nulls():
+                    found.append((values[name].is_null().to_numpy(), slice(place, place + 1)))
+    rows = np.flatnonzero(np.any([is_unknown for is_unknown, _ in found], axis=0))
+    holes = np.zeros((len(rows), sum(widths)), bool)
+    for is_unknown, span in found:
+        holes[:, span] = is_unknown[rows, None]
+    return Gaps(rows, holes)
 
 
 def _worth(encoder: Encoder, block: np.ndarray, kinds: Mapping[str, str]) -> float:

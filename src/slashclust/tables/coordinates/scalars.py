@@ -12,7 +12,7 @@ from slashclust.tables.coordinates.shapes import amount_knees
 from slashclust.tables.kinds import families
 
 _SIGNAL_LENGTH = 16  # this many numbered columns are an image, a spectrum or an embedding, however skewed
-_MOST_PREDICTORS = 256  # past this many columns, a gap takes its column's middle value
+MOST_PREDICTORS = 256  # past this many columns, a gap is estimated by its column's middle value
 
 pl.Series(
     [0.0]
@@ -101,16 +101,14 @@ class Scaled:
     offset: np.ndarray
     spread: np.ndarray
     predictors: np.ndarray  # row j predicts a gap in column j from the other columns; empty for very wide tables
-    complete: tuple[str, ...] = ()  # the columns that had no gap in the fit
 
     @classmethod
     def fit(cls, values: pl.DataFrame) -> Scaled:
         columns = _sorted_columns(values)
         scales = [_column_scale(*pair) for pair in zip(columns, amount_knees(columns), strict=True)]
         middle, knee, offset, spread = map(np.array, zip(*scales, strict=True))
-        complete = tuple(column.name for column in values if not column.has_nulls())
-        unfilled = cls(tuple(values.columns), middle, knee, offset, spread, np.zeros((0, 0)), complete)
-        if values.width > _MOST_PREDICTORS:
+        unfilled = cls(tuple(values.columns), middle, knee, offset, spread, np.zeros((0, 0)))
+        if values.width > MOST_PREDICTORS:
             return unfilled
         sample = steady_sample(unfilled.encode(values)).astype(float)
         precision = np.linalg.inv(np.einsum("ij,ik->jk", sample, sample) / len(sample) + 0.05 * np.eye(values.width))
@@ -128,11 +126,6 @@ class Scaled:
         rows = np.flatnonzero(np.isnan(scaled).any(axis=1))
         scaled[rows] = self._filled(scaled[rows])
         return scaled
-
-    def unknown(self, values: pl.DataFrame) -> list[np.ndarray]:
-        """For each column, whether each row has a gap where the fit had none."""
-        complete = set(self.complete)
-        return [values[name].is_null().to_numpy() & (name in complete) for name in self.names]
 
     def _filled(self, rows: np.ndarray) -> np.ndarray:
         """Gaps as the rest of the row predicts them. A constant would pull such rows into a cluster of their own."""
