@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import scipy.sparse as sp
 from scipy.stats import spearmanr
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -60,21 +61,27 @@ def strangers(folder):
     """Out-of-scope rows of clinc150, and ten draws of three classes held out of Banking77."""
     X, y, metric = load(folder, "clinc150")
     print(f"clinc150 AUC {roc_auc_score(y < 0, sc.AutoCluster(metric).fit(X).outlier_scores_):.3f}")
-    X, y, metric = load(folder, "banking77")
-    print("lost  caught  by nearest row  classes found  other new clusters")
-    for seed in range(10):
-        rng = np.random.default_rng(seed)
-        held = rng.choice(np.unique(y), 3, replace=False)
-        is_later = np.isin(y, held) | (rng.random(len(y)) < 0.2)
-        later, classes, is_new = X[is_later], y[is_later], np.isin(y[is_later], held)
-        model = sc.AutoCluster(metric).fit(X[~is_later])
-        is_out = model.predict(later) < 0
-        gaps = NearestNeighbors(n_neighbors=1).fit(X[~is_later]).kneighbors(later)[0][:, 0]
-        lost = is_out[~is_new].mean()
-        rival = (gaps[is_new] > np.quantile(gaps[~is_new], 1 - lost)).mean()
-        found = [np.bincount(classes[rows]).argmax() for rows in sc.compare(model, later).filter("is_new")["examples"]]
-        hits, others = len({*found} & {*held}), len({*found} - {*held})
-        print(f"{lost:.3f} {is_out[is_new].mean():6.3f} {rival:15.3f} {hits:14} {others:19}")
+    X, y, _ = load(folder, "banking77")
+    for rows in X, pl.read_csv(folder / "banking77.csv.gz").select("text"):
+        print("embeddings" if rows is X else "words")
+        print("lost  caught  by nearest row  classes found  other new clusters")
+        for seed in range(10):
+            _held_out(rows, y, np.random.default_rng(seed))
+
+
+def _held_out(X, y, rng):
+    held = rng.choice(np.unique(y), 3, replace=False)
+    is_later = np.isin(y, held) | (rng.random(len(y)) < 0.2)
+    first, later = X[np.flatnonzero(~is_later)], X[np.flatnonzero(is_later)]
+    classes, is_new = y[is_later], np.isin(y[is_later], held)
+    model = sc.AutoCluster("cosine").fit(first)
+    is_out = model.predict(later) < 0
+    gaps = NearestNeighbors(n_neighbors=1).fit(model.schema_.read(first)).kneighbors(model.schema_.read(later))[0][:, 0]
+    lost = is_out[~is_new].mean()
+    rival = (gaps[is_new] > np.quantile(gaps[~is_new], 1 - lost)).mean()
+    found = [np.bincount(classes[rows]).argmax() for rows in sc.compare(model, later).filter("is_new")["examples"]]
+    hits, others = len({*found} & {*held}), len({*found} - {*held})
+    print(f"{lost:.3f} {is_out[is_new].mean():6.3f} {rival:15.3f} {hits:14} {others:19}")
 
 
 def edits(folder):

@@ -168,3 +168,18 @@ def test_compare_gives_shares_and_new_clusters(model):
     assert np.allclose(frame["rows_now"], [100, 300, 0, 0, 0, 100, 1], atol=3) and frame["rows_now"].sum() == 501
     assert all(400 <= row < 500 for row in frame["examples"][5])
     assert not compare(model, X[Y < 5] + np.random.default_rng(0).normal(0, 0.5, (2000, 20)))["is_new"].any()
+
+
+@pytest.mark.parametrize("context", [20_000, 500])
+def test_compare_tells_a_new_kind_beside_a_known_one_from_growth(context, monkeypatch):
+    monkeypatch.setattr("slashclust.auto.drift._CONTEXT", context)
+    rng = np.random.default_rng(0)
+    centres = 12 * np.eye(5, 30)
+    centres[4] = centres[0] + 5 * np.eye(30)[9]
+    model = AutoCluster().fit(rng.normal(centres[np.arange(4000) % 4]))
+    kinds = np.repeat(range(5), [200, 700, 200, 200, 200])
+    later = rng.normal(centres[kinds])
+    assert (model.predict(later[kinds == 4]) >= 0).mean() > 0.5
+    (new,) = compare(model, later).filter("is_new").to_dicts()
+    assert 180 <= new["rows_now"] <= 220 and (kinds[new["examples"]] == 4).mean() >= 0.8
+    assert not compare(model, later[kinds < 4])["is_new"].any()

@@ -12,17 +12,20 @@ from slashclust.auto.result import Result
 from slashclust.core.errors import InputError
 from slashclust.core.labels import OUTLIER, compact, largest_first
 from slashclust.core.threads import using_threads
-from slashclust.core.validate import as_matrix, is_dask
+from slashclust.core.validate import Matrix, as_matrix, is_dask
 from slashclust.distances import get_metric
 
 if TYPE_CHECKING:
     import polars as pl
 
 _CONTEXT = 20_000  # the most rows of known clusters that are clustered along with those that fit none
+_BATCH = 200_000
 
 
 def compare(model: Any, X: Any, *, threshold: float | None = None) -> pl.DataFrame:
-    """Each cluster's share of the fitted rows and of new ones, and the new clusters among the rows that fit none.
+    """Each cluster's share of the fitted rows and of new ones, and the new clusters.
+
+    A new cluster that lies close to a known one also holds rows that `predict` gives to that one.
 
     Parameters
     ----------
@@ -92,24 +95,51 @@ def shares(result: Result, sizes: np.ndarray) -> pl.DataFrame:
 
 
 def _new_clusters(result: Result, X: Any, labels: np.ndarray) -> np.ndarray:
-    """For each row that fits none of the clusters, its new cluster or -1.
+    """For each row, its new cluster or -1. The new rows are clustered among themselves, and each cluster is tested.
 
-    Every cluster loses a few rows at its fringe. So the new rows are clustered among themselves, and a cluster is new
-    only if far more of its rows fit none than that would explain.
+    Every known cluster loses a few rows at its fringe. If far more of a cluster's rows fit none, those rows are new.
+    A kind that lies close to a known one loses few, so a cluster is also new, as a whole, if most of it lies apart.
     """
     novel, is_stranger = np.full(len(labels), OUTLIER, np.int32), labels < 0
-    if is_stranger.sum() < NOVEL_ROWS or get_metric(result.metric).is_precomputed:
+    if len(labels) < NOVEL_ROWS or get_metric(result.metric).is_precomputed:
         return novel
     share = min(1, _CONTEXT / len(labels))
-    rows = np.flatnonzero(is_stranger | (np.random.default_rng(0).random(len(labels)) < share))
+    draws = np.random.default_rng(0).random(len(labels))
+    is_drawn = draws < share
+    rows = np.flatnonzero(is_stranger | is_drawn)
     try:
-        found = fitting.fit(
-            as_matrix(X[rows].compute()) if is_dask(X) else as_matrix(X[rows]), result.metric, seed=result.seed
-        ).labels
+        found = fitting.fit(sample := _take(X, rows), result.metric, seed=result.seed)
     except InputError:  # no row has a distance to any other
         return novel
-    strangers = np.bincount(found + 1, is_stranger[rows])
-    sizes = strangers + np.bincount(found + 1, ~is_stranger[rows]) / share
+    groups, count = found.labels + 1, found.hierarchy.id_count + 1
+    strangers = np.bincount(groups, is_stranger[rows], count)
+    sizes = strangers + np.bincount(groups, ~is_stranger[rows], count) / share
     is_new = (strangers >= NOVEL_ROWS) & (bdtrc(strangers - 1, sizes.astype(int), 2 * LOST_SHARE) < NOVEL_CHANCE)
-    novel[rows] = np.where(is_stranger[rows] & is_new[found + 1], found, OUTLIER)
+
+    # If new rows outnumbered the fitted ones, they would be nearest to each other everywhere.
+    drawn = np.flatnonzero(draws[rows] <= max(draws.min(), min(share, result.index.n_rows / 2 / len(labels))))
+    is_apart = _lie_apart(result, sample[drawn])
+    apart, sizes = np.bincount(groups[drawn], is_apart, count), np.bincount(groups[drawn], minlength=count)
+    is_whole = (2 * apart > sizes) & (bdtrc(apart - 1, sizes, is_apart.mean()) < NOVEL_CHANCE / count)
+    novel[rows] = np.where(is_whole[groups] | (is_stranger[rows] & is_new[groups]), found.labels, OUTLIER)
+    rest = np.flatnonzero(~(is_stranger | is_drawn) & is_whole[1:].any())
+    for batch in np.split(rest, range(_BATCH, len(rest), _BATCH)) if len(rest) else ():
+        predicted = found.predict(_take(X, batch))
+        novel[batch] = np.where(is_whole[predicted + 1], predicted, OUTLIER)
     return largest_first(compact(novel))
+
+
+def _lie_apart(result: Result, X: Matrix) -> np.ndarray:
+    """Whether each row is nearest to another new row, and has a local outlier factor above the median.
+
+    Rows of a known cluster that has merely grown pass the first test only.
+    """
+    placed, held = result.place(X).rows, result.index.n_rows
+    factors = placed.radius / result.rows.radius[placed.neighbors].mean(axis=1, dtype=float).clip(1e-30)
+    _, inverse, added = result.index.extended(result.projected(X), 1)
+    is_nearest_new = np.r_[np.zeros(held, bool), added.indices[:, 0] >= held, False]
+    return is_nearest_new[inverse] & (factors > np.median(factors))
+
+
+def _take(X: Any, rows: np.ndarray) -> Matrix:
+    return as_matrix(X[rows].compute() if is_dask(X) else X[rows])

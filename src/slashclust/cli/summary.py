@@ -89,7 +89,7 @@ def _change_lines(changes: list[Facts]) -> Iterator[str]:
         yield f"  and {rest:,} more that changed less"
     if new:
         total = counted(sum(change["rows_now"] for change in new), "row")
-        yield f"{counted(len(new), 'new cluster')}, of {total} that the output labels as outliers unless --complete"
+        yield f"{counted(len(new), 'new cluster')}, of {total} that the output labels as outliers or a near cluster"
 
 
 def _like(rows: list[int]) -> str:
