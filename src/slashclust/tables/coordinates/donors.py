@@ -15,7 +15,7 @@ from slashclust.tables.coordinates.balance import SharedFactors
 
 _MOST_DONORS, _FEWEST_DONORS, _MOST_CELLS = 1000, 50, 100_000
 _BLUR = 3  # times the spacing of the donors
-_ASKED = 20  # if so many nearest donors all lack a value, its absence is usual there, and the estimate stands
+_ASKED = 10  # if so many nearest donors all lack a value, its absence is usual there, and the estimate stands
 
 
 class Gaps(NamedTuple):
@@ -59,7 +59,7 @@ class Donors:
         return ((rows - centre) * (self.scales / (np.abs(self.rows - centre).max() or 1))).clip(-1e6, 1e6)
 
     def fill(self, matrix: np.ndarray, gaps: Gaps) -> None:
-        """Replace the estimates, in place. A row with nothing but gaps keeps them."""
+        """Replace the estimates, in place. A row that is mostly gaps keeps them, or it would be the donor's copy."""
         donors = self._scaled(self.rows)
         salts = np.random.default_rng(0).integers(2**64, size=len(self.scales), dtype=np.uint64) | np.uint64(1)
         terms, asked = np.hstack([donors**2, -2 * donors]).T, min(_ASKED, len(donors))
@@ -71,7 +71,7 @@ class Donors:
             known = (self._scaled(matrix[rows]) + _BLUR * self.spacing * noise) * ~holes
             # BLAS rounds a row differently in another batch, which must not decide a tie.
             costs = (np.hstack([~holes, known]) @ terms).round(10)
-            holes = holes & ~holes.all(axis=1, keepdims=True)
+            holes = holes & (holes.mean(axis=1, keepdims=True) <= 0.5)
             for _ in range(asked):
                 nearest = costs.argmin(axis=1)
                 matrix[rows] = np.where(holes & ~self.holes[nearest], self.rows[nearest], matrix[rows])
