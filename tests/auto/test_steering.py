@@ -149,14 +149,24 @@ def test_examples_improve_the_digits():
 def test_real_clusters_are_stable_and_forced_ones_are_not(model):
     assert model.stability_.min() > 0.95 and model.alternative_layers_ == []
     assert AutoCluster().fit(make_moons(2000, noise=0.06, random_state=0)[0]).stability_.min() > 0.95
-    for columns in 5, 50:
-        forced = AutoCluster(n_clusters=5).fit(np.random.default_rng(0).normal(size=(2000, columns)))
+    for columns, count in (2, 2), (2, 3), (2, 8), (5, 5), (50, 5):
+        forced = AutoCluster(n_clusters=count).fit(np.random.default_rng(0).normal(size=(2000, columns)))
         assert forced.stability_.max() < 0.5
     assert AutoCluster().fit([[1.0]]).stability_.tolist() == [1]
 
 
 def test_a_hidden_level_is_suggested(model):
-    assert model.recut(n_clusters=1).layer_ - 1 in model.alternative_layers_
+    (layer,) = model.recut(n_clusters=1).alternative_layers_
+    assert ari(Y[Y < 5], model.recut(layer=layer).complete_labels_) == 1
+    assert AutoCluster().fit(np.random.default_rng(0).normal(size=(2000, 2))).alternative_layers_ == []
+
+
+def test_another_layer_is_suggested_only_where_the_clusters_are_in_doubt():
+    touching, _ = make_blobs(1200, centers=[[0, 0], [6, 0], [40, 0], [46, 0]], random_state=0)
+    model = AutoCluster().fit(touching)
+    assert model.n_clusters_ == 4 and model.alternative_layers_ == []
+    model = AutoCluster().fit(X).recut(n_clusters=7)  # one too many
+    assert model.alternative_layers_ == [model.layer_ + 1]
 
 
 def test_compare_gives_shares_and_new_clusters(model):

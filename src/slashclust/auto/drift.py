@@ -119,8 +119,8 @@ def _new_clusters(result: Result, X: Any, labels: np.ndarray) -> np.ndarray:
     # If new rows outnumbered the fitted ones, they would be nearest to each other everywhere.
     drawn = np.flatnonzero(draws[rows] <= max(draws.min(), min(share, result.index.n_rows / 2 / len(labels))))
     is_apart = _lie_apart(result, sample[drawn])
-    apart, sizes = np.bincount(groups[drawn], is_apart, count), np.bincount(groups[drawn], minlength=count)
-    is_whole = (2 * apart > sizes) & (bdtrc(apart - 1, sizes, is_apart.mean()) < NOVEL_CHANCE / count)
+    apart, seen = np.bincount(groups[drawn], is_apart, count), np.bincount(groups[drawn], minlength=count)
+    is_whole = (2 * apart > seen) & (bdtrc(apart - 1, seen, is_apart.mean()) < NOVEL_CHANCE / count)
     novel[rows] = np.where(is_whole[groups] | (is_stranger[rows] & is_new[groups]), found.labels, OUTLIER)
     rest = np.flatnonzero(~(is_stranger | is_drawn) & is_whole[1:].any())
     for batch in np.split(rest, range(_BATCH, len(rest), _BATCH)) if len(rest) else ():

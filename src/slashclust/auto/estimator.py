@@ -49,7 +49,7 @@ class AutoCluster(AutoModel, Clusterer):
         Up to eight nested labellings, fine to coarse. ``layers_[layer_]`` is `labels_`.
     layer_ : int
     alternative_layers_ : list of int
-        The next finer and next coarser layer, if they are about as stable as the chosen one.
+        Indices into `layers_` of those that another sample might well give instead.
     linkage_ : ndarray of shape (n_leaves - 1, 4)
         The tree as a SciPy linkage matrix. Its leaves are small groups of rows.
     leaf_labels_ : ndarray of shape (n_samples,)

@@ -13,9 +13,9 @@ import scipy.sparse as sp
 
 from slashclust.auto.constants import (
     COUNT_JITTER,
+    FORCED_POWER,
     LINK_JITTER,
-    NEARLY_AS_STABLE,
-    REAL_LINK,
+    RIVAL_MARGIN,
     SAME_CLUSTER,
     STABILITY_WEIGHTS,
     STABLE,
@@ -59,21 +59,27 @@ def jittered_trees(graph: Graph) -> list[Merges]:
 
 def stability(leaves: Leaves, trees: list[Merges], labels: np.ndarray) -> np.ndarray:
     """For each id among the leaves' `labels`, from 0 to 1; NaN for an unused id."""
-    is_used, dense = np.bincount(labels) > 0, compact(labels)
-    count, fitted_count = int(is_used.sum()), int(leaves.clusters.max()) + 1
-    matches = _mean_jaccard(leaves, trees, dense, count)
-    # A cluster that the fit found is as stable as it was, whatever has been done to the others.
-    is_found = _best_jaccard(dense, leaves.clusters, leaves.masses) > SAME_CLUSTER
-    if count != fitted_count and is_found.any():
-        matches = np.where(is_found, np.maximum(matches, _mean_jaccard(leaves, trees, dense, fitted_count)), matches)
-    clusters = contract(leaves.graph, dense)
-    contacts = np.maximum(clusters.matrix().max(axis=1).toarray() / clusters.volumes, 1e-30)
-    estimates = 1 / (1 + np.exp(-np.column_stack([np.ones(count), matches, np.log(contacts)]) @ STABILITY_WEIGHTS))
+    is_used = np.bincount(labels) > 0
+    values, is_found = measures(leaves, trees, compact(labels))
+    estimates = 1 / (1 + np.exp(-values @ STABILITY_WEIGHTS))
     # The weights hold for clusters that had the evidence to be found. In few dimensions even a cut through noise
-    # crosses few links, so any other cluster must also be matched.
+    # crosses few links, so any other cluster must also be matched well.
     by_id = np.full(len(is_used), np.nan)
-    by_id[is_used] = estimates * np.where(is_found, 1, np.minimum(matches, 1))
-    return by_id
+    by_id[is_used] = estimates * np.where(is_found, 1, np.minimum(values[:, 1], 1) ** FORCED_POWER)
+    return by_id.round(6)
+
+
+def measures(leaves: Leaves, trees: list[Merges], labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each cluster, what `STABILITY_WEIGHTS` weigh; and whether the fit found it."""
+    count, fitted_count = int(labels.max()) + 1, int(leaves.clusters.max()) + 1
+    matches = _mean_jaccard(leaves, trees, labels, count)
+    # A cluster that the fit found is as stable as it was, whatever has been done to the others.
+    is_found = _best_jaccard(labels, leaves.clusters, leaves.masses) > SAME_CLUSTER
+    if count != fitted_count and is_found.any():
+        matches = np.where(is_found, np.maximum(matches, _mean_jaccard(leaves, trees, labels, fitted_count)), matches)
+    clusters = contract(leaves.graph, labels)
+    contacts = np.maximum(clusters.matrix().max(axis=1).toarray() / clusters.volumes, 1e-30)
+    return np.column_stack([np.ones(count), matches, np.log(contacts)]), is_found
 
 
 def _mean_jaccard(leaves: Leaves, trees: list[Merges], labels: np.ndarray, count: int) -> np.ndarray:
@@ -93,19 +99,29 @@ def _best_jaccard(labels: np.ndarray, others: np.ndarray, masses: np.ndarray) ->
 
 
 def alternative_layers(leaves: Leaves, trees: list[Merges], hierarchy: Hierarchy) -> list[int]:
-    """The next finer and next coarser layer, if they are about as stable as the chosen one."""
+    """The next finer and next coarser layer, if another sample might well give them.
 
-    def mean_stability(labels: np.ndarray) -> float:
-        sizes = np.bincount(labels := compact(labels), leaves.masses)
-        return float(_mean_jaccard(leaves, trees, labels, len(sizes)) @ sizes / sizes.sum())
+    That is so if, where a layer differs from the chosen one, the chosen clusters are in doubt and the jittered trees
+    match its clusters better. One cluster is stable whatever the data, so its rival is the most stable finer layer.
+    """
+    chosen, layers, masses = hierarchy.chosen, [compact(layer) for layer in hierarchy.layers], leaves.masses
 
-    def leak(labels: np.ndarray) -> float:
-        return float(contract(leaves.graph, compact(labels)).weights.sum() / leaves.graph.volumes.sum())
+    def stabilities(labels: np.ndarray) -> np.ndarray:
+        return stability(leaves, trees, labels)[labels]
 
-    chosen, layers = hierarchy.chosen, hierarchy.layers
-    # One cluster is stable whatever the data, so it sets no bar. Joining clusters that do not touch is no rival.
-    bar = mean_stability(layers[chosen]) - NEARLY_AS_STABLE if np.ptp(layers[chosen]) else 0
-    rivals = [chosen - 1] * (chosen > 0)
-    if chosen + 1 < len(layers) and leak(layers[chosen]) - leak(layers[chosen + 1]) > REAL_LINK:
-        rivals.append(chosen + 1)
-    return [layer for layer in rivals if mean_stability(layers[layer]) >= max(bar, STABLE)]
+    def matches(labels: np.ndarray) -> np.ndarray:
+        return measures(leaves, trees, labels)[0][labels, 1]
+
+    def sizes(labels: np.ndarray) -> np.ndarray:
+        return np.bincount(labels)[labels]
+
+    if not (own := layers[chosen]).any():
+        means = [np.average(stabilities(layer), weights=masses) for layer in layers[:chosen]]
+        return [int(np.argmax(means))] if max(means, default=0) >= STABLE else []
+    sureness, matched, rivals = stabilities(own), matches(own), []
+    for layer in {chosen - 1, chosen + 1} & set(range(len(layers))):
+        changed = masses * (sizes(layers[layer]) != sizes(own))
+        is_in_doubt = sureness @ changed < STABLE * changed.sum()
+        if is_in_doubt and (matches(layers[layer]) - matched) @ changed > RIVAL_MARGIN * changed.sum():
+            rivals.append(layer)
+    return sorted(rivals)
