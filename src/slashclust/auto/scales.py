@@ -14,7 +14,7 @@ from slashclust.graph.weighted import Graph, contract
 _STEP = 2
 _HOPELESS_STEP = 2**1.5
 _HOPELESS_LEAK = 0.5
-_MANY_LINKS = 60_000
+_MANY_LINKS = 200_000  # with fewer, the units would grow too coarse to show a faint boundary
 
 
 class Scale(NamedTuple):
