@@ -61,7 +61,8 @@ def generated_problems(seeds: range) -> list[Problem]:
             if has_copies := rng.random() < 0.08:
                 copies = np.arange(len(y)).repeat(np.minimum(rng.zipf(1.8, len(y)), 100))
                 X, y = X[copies], y[copies]
-            if example := make_example(X, y, "cosine" if sp.issparse(X) else "euclidean", None if has_copies else rng):
+            is_angular = sp.issparse(X) or np.allclose(np.linalg.norm(X, axis=1), 1)
+            if example := make_example(X, y, "cosine" if is_angular else "euclidean", None if has_copies else rng):
                 problems.append(Problem(f"{kind.__name__} {seed}", kind.__name__, "", False, example))
     return problems
 

@@ -288,9 +288,9 @@ def bags_of_words(rng: np.random.Generator) -> Problem:
 # How many problems of each kind the model is fitted on.
 KINDS = {
     one_mode: 1400,
-    mixture: 600,
-    packed: 400,
-    curves: 400,
+    mixture: 700,
+    packed: 800,
+    curves: 700,
     shells: 80,
     spirals: 100,
     rare_type: 150,

@@ -82,7 +82,10 @@ def draw_problems(source: Source) -> Iterator[Source]:
     """Seeded by the source's name. Shapes in the plane give fewer, since they vary less."""
     rng, y = np.random.default_rng(zlib.crc32(source.name.encode())), source.y
     classes, is_plane = np.unique(y[y >= 0]), source.X.shape[1] <= 3
-    for _ in range(5 if is_plane else 24):
+    for share in 0.9, 0.7:  # few of the others are as large as the sets that people bring
+        rows = rng.choice(len(y), min(int(share * len(y)), 40_000), replace=False)
+        yield source._replace(X=source.X[rows], y=y[rows])
+    for _ in range(4 if is_plane else 24):
         is_kept = np.ones(len(y), bool)
         if len(classes) > 2 and rng.random() < 0.6:
             is_kept = np.isin(y, rng.choice(classes, log_uniform(rng, 2, len(classes)), replace=False))
@@ -98,8 +101,11 @@ def draw_problems(source: Source) -> Iterator[Source]:
 
 def _with_other_columns(rng: np.random.Generator, source: Source) -> Source:
     X, draw, width = source.X, rng.random(), source.X.shape[1]
-    if sp.issparse(X) or width <= 8 or draw > 0.4:
+    if width <= 8 or draw > 0.4:
         return source
+    if sp.issparse(X):
+        axes, lengths, _ = randomized_svd(X, min(128, X.shape[0] // 4), n_iter=2, random_state=0)
+        return source._replace(X=normalize(axes * lengths))
     if draw < 0.15:
         return source._replace(X=X[:, rng.choice(width, log_uniform(rng, width / 3, width), replace=False)])
     axes, lengths, _ = randomized_svd(
