@@ -27,10 +27,12 @@ class Candidates(NamedTuple):
     extents: np.ndarray  # by root: the usual length between its rows
     is_listed: np.ndarray  # by root: whether a row outside lists it
     gap: float  # the usual length from a component to the next; infinite if no list reaches so far
+    lists: Neighbors | None  # kept only if this is the one part
 
 
 class Heaps(NamedTuple):
     representatives: Each[np.ndarray]
+    lists: Each[Neighbors | None]
     are_clusters: bool  # whether they are the answer, should the level above them be one cluster
 
 
@@ -66,7 +68,8 @@ def find_candidates(part: Part, found: Neighbors) -> Candidates | None:
             reach = np.where(others <= k, np.minimum(reach, found.distances[:, 0] * (TIGHT_HEAP_GAP / HEAP_GAP)), reach)
             listed = relabel(np.where(found.indices < part.own, found.indices, -1), roots)
             is_listed = np.bincount(listed[(listed != roots[:, None]) & (listed >= 0)], minlength=len(sizes)) > 0
-            return Candidates(roots, np.bincount(roots, reach) / np.maximum(sizes, 1), is_listed, float(gap))
+            extents = np.bincount(roots, reach) / np.maximum(sizes, 1)
+            return Candidates(roots, extents, is_listed, float(gap), found if part.own == part.distinct else None)
     return None
 
 
@@ -92,7 +95,8 @@ def confirm_heaps(rows: Partition, candidates: Each[Candidates | None]) -> Heaps
     if not matter or surplus > 0:  # the rows of wide components then outnumber the rest, and the usual gap is theirs
         return None
     # Loose heaps that hold much of the data are clusters amid scatter.
-    return Heaps(representatives, heaps > 0.9 * items or (2 * tight < heaps and 4 * heaped > total))
+    are_clusters = heaps > 0.9 * items or (2 * tight < heaps and 4 * heaped > total)
+    return Heaps(representatives, rows.map(getattr, candidates, "lists", None), are_clusters)
 
 
 def _matter(sizes: np.ndarray) -> bool:

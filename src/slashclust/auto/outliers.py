@@ -97,7 +97,8 @@ def _fences(
     even = EVEN_SPREAD * (inverse_dimension / links) ** 0.5 * (1 - doubt)
     tail = TAIL_SPREADS * inverse_dimension * np.sqrt(np.maximum(((high - low) / 2) ** 2 - even**2, 0))
     farthest = np.log(4) + inverse_dimension / 2 * np.log(sizes)  # that a Gaussian's rows reach
-    return median, high + np.clip(FENCE_SPREADS * spread + tail, np.log(LEAST_FENCE), farthest)
+    edge = np.log(4) * min(inverse_dimension, 1 / 3)  # a row on the edge of a box has a quarter of the usual room
+    return median, high + np.clip(FENCE_SPREADS * spread + tail, max(np.log(LEAST_FENCE), edge), farthest)
 
 
 def _is_background(labels: np.ndarray, median: np.ndarray, beside: np.ndarray, masses: np.ndarray) -> np.ndarray:

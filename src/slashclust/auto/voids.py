@@ -7,6 +7,7 @@ from slashclust.auto.hierarchy import least_rows
 from slashclust.core.rows import scrambled
 from slashclust.core.threads import map_chunks
 from slashclust.neighbors import Neighbors
+from slashclust.neighbors.space import close_gaps
 from slashclust.partitioned import Each, Part, Partition
 
 _CHUNK = 8192
@@ -80,11 +81,8 @@ def _without_crossings(found: Neighbors, islands: np.ndarray) -> Neighbors:
     kept = Neighbors(found.indices.copy(), found.distances.copy())
 
     def cut(start: int, stop: int) -> None:
-        crosses = labels[found.indices[start:stop]] != labels[start:stop, None]
-        rows = np.flatnonzero(crosses.any(axis=1))
-        order = np.argsort(crosses[rows], axis=1, kind="stable")
-        for values, blank in zip(kept, (-1, np.inf), strict=True):
-            values[start + rows] = np.take_along_axis(np.where(crosses[rows], blank, values[start + rows]), order, 1)
+        lists = Neighbors(kept.indices[start:stop], kept.distances[start:stop])
+        close_gaps(lists, labels[lists.indices] != labels[start:stop, None])
 
     map_chunks(cut, len(found.indices), _CHUNK)
     return kept

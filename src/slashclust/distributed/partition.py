@@ -139,7 +139,7 @@ class DaskPartition:
         space = open_space(self.data.chunks.take(wanted), self.data.metric, self.data.seed)
         return space.lengths(*space.rows.inverse[order]) * self.data.router.unit(space)
 
-    def merged(self, representatives: Parts) -> DaskDataset:
+    def merged(self, representatives: Parts, lists: Parts | None = None) -> DaskDataset:
         data = self.data
         merges = self._to_chunks(each(_merges, self.parts, representatives), (np.array([-1]), np.zeros(1)))
         targets, weights = self.keep(*each(_reweigh, merges, data.chunks.starts()).split(2))

@@ -22,6 +22,14 @@ def no_neighbors(count: int, k: int) -> Neighbors:
     return Neighbors(np.full((count, k), -1, np.int32), np.full((count, k), np.inf, np.float32))
 
 
+def close_gaps(found: Neighbors, is_gap: np.ndarray) -> None:
+    """Take these entries out of the lists, in place, and pad their ends."""
+    rows = np.flatnonzero(is_gap.any(axis=1))
+    order = np.argsort(is_gap[rows], axis=1, kind="stable")
+    for values, blank in zip(found, (-1, np.inf), strict=True):
+        values[rows] = np.take_along_axis(np.where(is_gap[rows], blank, values[rows]), order, axis=1)
+
+
 class Extension(NamedTuple):
     """An index after it has taken in a batch. Old rows keep their numbers, and the added distinct rows follow."""
 

@@ -12,8 +12,12 @@ from slashclust.core.labels import compact, relabel
 from slashclust.core.rows import column_ranges, row_hashes
 from slashclust.core.validate import Matrix, as_matrix, as_numbers
 from slashclust.distances import get_metric
-from slashclust.neighbors import Index, Neighbors, attach_outliers, open_space
+from slashclust.neighbors import Index, Neighbors, Space, attach_outliers, open_space
+from slashclust.neighbors.space import close_gaps
 from slashclust.partitioned.protocols import ListLength, Part
+
+_LONG_ENOUGH = 0.8  # of a full list
+_MOST_SHORT = 0.3  # of the lists; past this a whole search is as quick
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,8 @@ class MemoryDataset:
     metric: str
     seed: int
     keeps_lists: bool = False  # in `MemoryPartition.lists`, though they are the largest arrays of a fit
-    row_of_input: np.ndarray | None = None  # if the rows of `X` represent those of another input
+    row_of_input: np.ndarray | None = None  # if the rows of `X` represent those of another input,
+    known: Neighbors | None = None  # whose search gave them these lists, with gaps where rows were merged
 
     @property
     def columns(self) -> int:
@@ -49,7 +54,8 @@ class MemoryDataset:
         space = open_space(self.X, self.metric, self.seed)
         if not len(space.rows):
             raise InputError(f"no row can be clustered: none has a {self.metric} distance to any other")
-        found, inverse = space.search(list_length(len(space.rows)), rough=True), space.rows.inverse
+        k, inverse = list_length(len(space.rows)), space.rows.inverse
+        found = (self.known and _reuse_lists(self.known, space, self.X, k)) or space.search(k, rough=True)
         rows = MemoryPartition(
             self,
             masses=np.bincount(inverse + 1, self.weights)[1:],
@@ -140,10 +146,34 @@ class MemoryPartition:
     def share_lists(self, lists: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
         return lists
 
-    def merged(self, representatives: np.ndarray) -> MemoryDataset:
-        data, groups = self._data, compact(representatives)
-        X, masses = as_matrix(self.vectors(np.unique(representatives))), np.bincount(groups, self.parts.masses)
-        return MemoryDataset(X, masses, data.metric, data.seed, data.keeps_lists, relabel(self.inverse, groups))
+    def merged(self, representatives: np.ndarray, lists: Neighbors | None = None) -> MemoryDataset:
+        data, groups, kept = self._data, compact(representatives), np.unique(representatives)
+        X, masses = as_matrix(self.vectors(kept)), np.bincount(groups, self.parts.masses)
+        numbers = np.where(representatives == self.parts.ids, groups, -1)
+        known = lists and Neighbors(relabel(lists.indices[kept], numbers), lists.distances[kept])
+        return MemoryDataset(X, masses, data.metric, data.seed, data.keeps_lists, relabel(self.inverse, groups), known)
+
+
+def _reuse_lists(known: Neighbors, space: Space, X: Matrix, k: int) -> Neighbors | None:
+    """The `known` lists in the space's own numbers and unit, with short ones searched anew. None if many are short."""
+    source, inverse = space.rows.source, space.rows.inverse
+    if len(source) != len(inverse) or known.indices.shape[1] < k:
+        return None
+    indices, lengths = relabel(known.indices[source], inverse), known.distances[source]
+    is_short = (indices >= 0).sum(axis=1) < _LONG_ENOUGH * k
+    if is_short.mean() > _MOST_SHORT:
+        return None
+    close_gaps(Neighbors(indices, lengths), indices < 0)
+    found, rows = Neighbors(indices[:, :k].copy(), lengths[:, :k].copy()), np.flatnonzero(~is_short)[:64]
+    with np.errstate(all="ignore"):  # units are powers of two
+        unit = np.exp2(np.round(np.log2(np.median(space.lengths(rows, indices[rows, k // 2]) / lengths[rows, k // 2]))))
+    if not 0 < unit < np.inf:
+        return None
+    found.distances[:] *= unit
+    if is_short.any():  # a row finds itself first
+        for values, fresh in zip(found, space.index().query(X[source[is_short]], k + 1), strict=True):
+            values[is_short] = fresh[:, 1:]
+    return found
 
 
 def follow_lists(labels: np.ndarray, lists: np.ndarray) -> np.ndarray:

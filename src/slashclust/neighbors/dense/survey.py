@@ -30,9 +30,8 @@ QUERY = Effort(0.96, 8, 40)
 
 
 def rough_effort(count: int) -> Effort:
-    """Enough for clustering. Beyond 100,000 rows clusters are large, and survive more misses."""
-    recall, least_probes = (np.interp(np.log10(count), [5, 6], ends) for ends in ([0.95, 0.85], [8, 5]))
-    return Effort(float(recall), round(least_probes), 24)
+    """Enough for clustering, whose trees gain nothing from more. Large clusters survive still more misses."""
+    return Effort(float(np.interp(np.log10(count), [5, 6], [0.9, 0.85])), 5, 12)
 
 
 def blur(errors: np.ndarray, dims: int, *, rough: bool) -> np.ndarray:
