@@ -28,8 +28,8 @@ def topic_model(reduce=False, **settings):
 
 @pytest.fixture(autouse=True)
 def no_language_model(monkeypatch):
-    """The tests give embeddings, so nothing may be downloaded."""
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    """The tests give embeddings, so nothing may be downloaded. The variable would be read once, for later tests too."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
 
 
 @pytest.mark.parametrize("reduce", [False, True], ids=["alone", "after UMAP"])
