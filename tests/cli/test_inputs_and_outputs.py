@@ -56,7 +56,9 @@ def test_text_gets_a_hint_at_embed(run):
     rng = np.random.default_rng(0)
     topics = ["invoice charge refund card payment twice amount", "parcel courier late address tracking door depot"]
     Path("notes.txt").write_text("\n".join(" ".join(rng.choice(words.split(), 5)) for words in topics * 60))
-    assert "--embed" in run("cluster notes.txt").err
+    assert "--embed sentence-transformers/all-MiniLM" in run("cluster notes.txt").err
+    Path("notes.txt").write_text(Path("notes.txt").read_text().replace("a", "ä"), "utf-8")
+    assert "--embed sentence-transformers/paraphrase-multilingual" in run("cluster notes.txt").err
     assert "--embed" not in run(f"cluster {CUSTOMERS}").err
 
 

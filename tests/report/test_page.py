@@ -147,6 +147,7 @@ def test_the_profile_the_classes_and_stability(show, report):
     expect(page.locator("#drivers .trait")).to_have_count(3)
     press(page, "tab-Classes")
     assert page.locator("thead th").all_inner_texts() == ["Cluster", "class 0", "class 1", "class 2"]
+    expect(page.locator("thead th span").last).to_have_css("text-orientation", "sideways")  # or Chinese is upside down
     assert page.locator("tbody tr:nth-child(2) td").all_inner_texts() == ["", "40", ""]
     press(page, "grid-23")
     expect(page.locator(".open .stability.fragile")).to_have_text("0.20")

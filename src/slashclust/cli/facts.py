@@ -14,7 +14,8 @@ from slashclust.core.labels import OUTLIER
 type Facts = dict[str, Any]
 
 _CHOSEN = ("n_neighbors", "eps", "min_samples", "min_shared", "linkage_distance")
-_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+_ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+_MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def of_input(inputs: Inputs) -> Facts:
@@ -87,8 +88,11 @@ def advice(facts: Facts, inputs: Inputs, settings: Settings) -> list[str]:
             fewer = ", or look for gaps in fewer columns with --use" if used > 2 else ""
             lines.append(f"No gap divides these rows. To segment them anyway, try --n-clusters 4{fewer}.")
     features = [] if inputs.table is None else inputs.table.model.features
-    if not settings.embed and features and all(column.kind == "text" for column in features):
-        lines.append(f"Texts were compared by their words. To compare their meaning, try --embed {_EMBEDDER}.")
+    if inputs.table and not settings.embed and all(column.kind == "text" for column in features):
+        texts = inputs.table.values[features[0].name]
+        has_accents = texts.gather_every(1 + len(texts) // 1000).str.contains(r"[\p{L}--\p{ASCII}]")
+        model = _MULTILINGUAL_MODEL if has_accents.sum() > has_accents.count() / 4 else _ENGLISH_MODEL
+        lines.append(f"Texts were compared by their words. To compare their meaning, try --embed {model}.")
     return lines
 
 

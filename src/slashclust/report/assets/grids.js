@@ -29,7 +29,7 @@ export function profileTab(listed, more) {
   const part = cells.length < layer().clusters.length ? ` The first ${number(cells.length)} clusters are shown.` : "";
   const bars = drivers.map(([name, share]) => barLine(name, percent(share), share));
   return [
-    note(`Each cluster's mean, or its share of rows${scope}. Orange is above all rows, and blue is below.${part}`),
+    note(`Each cluster's mean, or its share of rows${scope}. Orange is above average, and blue is below.${part}`),
     table("grid", ["Cluster", ...headings], [everyone, ...rows]),
     cells.length > listed && more,
     element("div", { id: "drivers" }, section("Drivers: how much of each one's variation the clusters explain", bars)),
