@@ -13,6 +13,7 @@ from sklearn.datasets import make_blobs
 
 import slashclust as sc
 from slashclust.report import Findings, sheets_of
+from slashclust.report.phrases import phrase_marks
 from slashclust.report.sample import MOST_ROWS
 from slashclust.tables import files
 
@@ -276,3 +277,11 @@ def test_plots():
     assert sc.plot.gap_curve(slash).lines[1].get_ydata()[0] == slash.linkage_distance_
     with pytest.raises(sc.InputError, match="needs a fitted SLASH"):
         sc.plot.gap_curve(model)
+
+
+def test_no_chinese_phrase_dangles_a_particle():
+    letters, labels = np.random.default_rng(0).integers(0x5000, 0x6000, (90, 2)).tolist(), np.arange(90) % 3
+    cores = np.array(["的研究进展", "推广了", "图书馆"])[labels]
+    texts = pl.Series([chr(first) + core + chr(last) for core, (first, last) in zip(cores, letters, strict=True)])
+    terms = phrase_marks(texts, labels).terms
+    assert "图书馆" in terms and not {"的研究进展", "推广了"} & set(terms)

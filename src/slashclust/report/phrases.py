@@ -60,6 +60,7 @@ def phrase_marks(texts: pl.Series, labels: np.ndarray) -> Indicators:
                 common_words = is_common & is_kept
             elif length > 2:
                 is_common |= common_words[grams[1].at[[runs.starts, runs.starts + length - 2]]].any(axis=0)
+                is_common |= words.eq("的").to_numpy()[first] | words.eq("了").to_numpy()[last]  # Chinese particles
             is_kept &= ~(unspaced[first] & is_common)
         for start in runs.starts[is_kept].tolist():
             parts = [spellings[code] for code in codes[start : start + length].tolist()]
