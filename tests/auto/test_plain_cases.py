@@ -41,7 +41,7 @@ def test_groups_are_never_joined_across_a_void(rng, sizes, dims):
     assert model.n_clusters_ == len(sizes) and ari(y, model.complete_labels_) == 1
 
 
-@pytest.mark.parametrize(("rows", "dims"), [(600, 1), (5000, 2), (20_000, 1), (3000, 10), (3000, 30)])
+@pytest.mark.parametrize(("rows", "dims"), [(600, 1), (5000, 2), (20_000, 1), (3000, 10), (3000, 30), (7500, 100)])
 def test_a_dip_divides(rng, rows, dims):
     y, X = rng.integers(3, size=rows), rng.normal(size=(rows, dims))
     X[:, 0] += 4.5 * y

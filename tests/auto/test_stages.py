@@ -4,11 +4,13 @@ from itertools import product
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from scipy.cluster.hierarchy import linkage, to_tree
 from sklearn.metrics import adjusted_rand_score as ari
 
 import slashclust as sc
 from slashclust.auto.features import describe_merges
+from slashclust.auto.links import candidate_count
 from slashclust.auto.measure import measure_tree
 from slashclust.auto.merges import MergeTree
 from slashclust.auto.network import fitted_network
@@ -67,3 +69,18 @@ def test_whitening_finds_classes_that_a_loud_direction_hides():
 
 def test_round_data_are_not_whitened():
     assert fit_projection(dataset(np.random.default_rng(0).normal(size=(2000, 12)))) is None
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
+def test_lists_reused_after_merging_heaps_are_those_of_a_new_search(form):
+    rng = np.random.default_rng(0)
+    X = rng.random((900, 6))
+    X = np.r_[X, X[:2].repeat(60, axis=0) + 1e-5 * rng.random((120, 6))] * 2.0**30
+    linked, heaps = link(MemoryDataset(form(X), np.ones(len(X)), "euclidean", 0), 0)
+    reused, searched = (
+        linked.rows.merged(heaps.representatives, lists).search(candidate_count)[1] for lists in (heaps.lists, None)
+    )
+    is_listed = reused.indices >= 0
+    assert len(is_listed) <= 900 and is_listed[:, :30].all() and not is_listed.all()
+    assert np.mean(reused.indices == searched.indices, where=is_listed) > 0.99
+    assert np.allclose(reused.distances[is_listed], searched.distances[is_listed], rtol=0.01)

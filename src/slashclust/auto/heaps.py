@@ -7,7 +7,6 @@ import numpy as np
 from slashclust.auto.constants import FEWEST_HEAPS, FEWEST_LINKS, HEAP_GAP, TIGHT_HEAP_GAP
 from slashclust.auto.links import survey
 from slashclust.core.jit import kernel
-from slashclust.core.labels import relabel
 from slashclust.core.union_find import components, find
 from slashclust.neighbors import Neighbors
 from slashclust.partitioned import Each, Part, Partition
@@ -66,8 +65,8 @@ def find_candidates(part: Part, found: Neighbors) -> Candidates | None:
             reach = reach * np.maximum(others / k, 1) ** np.minimum(survey(found, part.distinct).inverse_dimension, 1)
             # Chance may chain a few tight heaps, and those are near copies still.
             reach = np.where(others <= k, np.minimum(reach, found.distances[:, 0] * (TIGHT_HEAP_GAP / HEAP_GAP)), reach)
-            listed = relabel(np.where(found.indices < part.own, found.indices, -1), roots)
-            is_listed = np.bincount(listed[(listed != roots[:, None]) & (listed >= 0)], minlength=len(sizes)) > 0
+            ends = roots[seconds]
+            is_listed = np.bincount(ends[ends != roots[firsts]], minlength=len(sizes)) > 0
             extents = np.bincount(roots, reach) / np.maximum(sizes, 1)
             return Candidates(roots, extents, is_listed, float(gap), found if part.own == part.distinct else None)
     return None
