@@ -63,7 +63,7 @@ def test_a_rare_type_beside_a_common_one_is_a_cluster(rng, dims):
     assert np.mean((labels == labels[-1]) != (y == 3)) < 0.001
 
 
-@pytest.mark.parametrize(("dims", "jitter"), [(2, 1e-5), (16, 1e-5), (100, 0.1)])
+@pytest.mark.parametrize(("dims", "jitter"), [(2, 1e-5), (16, 1e-5), (13, 0.1), (100, 0.1)])
 @pytest.mark.parametrize("copies", ["all", "more than a list", "a few", "a long tail"])
 def test_near_copies_act_as_exact_ones(rng, copies, dims, jitter):
     X, y = far_groups(rng, [100] * 3, dims)

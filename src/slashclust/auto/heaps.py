@@ -12,6 +12,7 @@ from slashclust.neighbors import Neighbors
 from slashclust.partitioned import Each, Part, Partition
 
 _STEPS = 4  # levels of length to each doubling
+_INFINITE = 255 * _STEPS  # the level of infinity
 _STILL_APART = 0.7  # once the count of components has fallen to this share, about half have met another
 _PROBES = 32
 _PROBED = 1000
@@ -58,18 +59,24 @@ def find_candidates(part: Part, found: Neighbors) -> Candidates | None:
         is_short = levels <= level
         roots = components(part.own, firsts[is_short], seconds[is_short])
         if _matter(sizes := np.bincount(roots)):
-            gap = np.array(meeting[level] << 21, np.int32).view(np.float32) if meeting[level] < len(apart) else np.inf
-            others = sizes[roots] // 2
-            # A list shows k rows of a larger heap, and the rest lie as the heap's dimension has it.
-            reach = found.distances[np.arange(part.own), np.clip(others, 1, k) - 1]
-            reach = reach * np.maximum(others / k, 1) ** np.minimum(survey(found, part.distinct).inverse_dimension, 1)
-            # Chance may chain a few tight heaps, and those are near copies still.
-            reach = np.where(others <= k, np.minimum(reach, found.distances[:, 0] * (TIGHT_HEAP_GAP / HEAP_GAP)), reach)
-            ends = roots[seconds]
+            # Those that meet first are nearer than is usual, by about two levels.
+            gap = np.int32(min(meeting[level] + 2, _INFINITE) << 21).view(np.float32)
+            extents, ends = np.bincount(roots, _extents(part, found, roots)) / np.maximum(sizes, 1), roots[seconds]
             is_listed = np.bincount(ends[ends != roots[firsts]], minlength=len(sizes)) > 0
-            extents = np.bincount(roots, reach) / np.maximum(sizes, 1)
             return Candidates(roots, extents, is_listed, float(gap), found if part.own == part.distinct else None)
     return None
+
+
+def _extents(part: Part, found: Neighbors, roots: np.ndarray) -> np.ndarray:
+    """The length from each row within which half of its component lies."""
+    half, k = np.bincount(roots)[roots] // 2, found.indices.shape[1]
+    middle, nearest = (np.arange(part.own), np.clip(half, 1, k) - 1), found.distances[:, 0]
+    is_inside = np.take(roots, found.indices[middle], mode="clip") == roots  # a rough search may have missed some
+    lengths = np.where(is_inside, found.distances[middle], nearest)
+    # A list shows k rows of a larger component, and the rest lie as its dimension has it.
+    large = lengths * (half / k) ** np.minimum(survey(found, part.distinct).inverse_dimension, 1)
+    # Chance may chain a few tight heaps, and those are near copies still.
+    return np.where(half > k, large, np.minimum(lengths, nearest * (TIGHT_HEAP_GAP / HEAP_GAP)))
 
 
 def confirm_heaps(rows: Partition, candidates: Each[Candidates | None]) -> Heaps | None:

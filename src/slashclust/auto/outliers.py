@@ -98,7 +98,8 @@ def _fences(
     tail = TAIL_SPREADS * inverse_dimension * np.sqrt(np.maximum(((high - low) / 2) ** 2 - even**2, 0))
     farthest = np.log(4) + inverse_dimension / 2 * np.log(sizes)  # that a Gaussian's rows reach
     edge = np.log(4) * min(inverse_dimension, 1 / 3)  # a row on the edge of a box has a quarter of the usual room
-    return median, high + np.clip(FENCE_SPREADS * spread + tail, max(np.log(LEAST_FENCE), edge), farthest)
+    least = max(np.log(LEAST_FENCE), edge, 3 * inverse_dimension / links**0.5)  # the last is three standard errors
+    return median, high + np.clip(FENCE_SPREADS * spread + tail, least, farthest)
 
 
 def _is_background(labels: np.ndarray, median: np.ndarray, beside: np.ndarray, masses: np.ndarray) -> np.ndarray:
