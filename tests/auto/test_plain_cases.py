@@ -41,6 +41,11 @@ def test_groups_are_never_joined_across_a_void(rng, sizes, dims):
     assert model.n_clusters_ == len(sizes) and ari(y, model.complete_labels_) == 1
 
 
+def test_thousands_of_tiny_groups_survive_the_approximate_search(rng):
+    X, y = far_groups(rng, [7] * 4000, 200)
+    assert ari(y, AutoCluster().fit(X.astype(np.float32)).complete_labels_) > 0.998
+
+
 @pytest.mark.parametrize(("rows", "dims"), [(600, 1), (5000, 2), (20_000, 1), (3000, 10), (3000, 30), (7500, 100)])
 def test_a_dip_divides(rng, rows, dims):
     y, X = rng.integers(3, size=rows), rng.normal(size=(rows, dims))

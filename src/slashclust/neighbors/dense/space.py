@@ -27,7 +27,7 @@ from slashclust.neighbors.dense.index import DenseIndex, RowFinder
 from slashclust.neighbors.dense.points import Points, natural_scale, rescore_rows, scaled_points, unit_points
 from slashclust.neighbors.dense.scan import scan_all
 from slashclust.neighbors.dense.sharpen import sharpen
-from slashclust.neighbors.dense.survey import FULL, JUDGED, QUERY, Survey, blur, rough_effort
+from slashclust.neighbors.dense.survey import FULL, JUDGED, QUERY, THOROUGH, Survey, blur, rough_effort
 from slashclust.neighbors.space import Neighbors, no_neighbors
 
 _SMALL = 1024  # rows, up to which the search is always exact
@@ -144,7 +144,10 @@ class DenseSpace:
             found.indices[chunk], found.distances[chunk] = best
 
         kept = survey.candidates_needed(k) if rescores and frame.as_bytes else max(k, JUDGED)
-        search_cells(codes, cells, survey, rough_effort(len(codes)) if rough else FULL, kept, finish)
+        effort = rough_effort(len(codes)) if rough else FULL
+        if rough and survey.parts_close_rows(codes, cells, effort):
+            effort = THOROUGH
+        search_cells(codes, cells, survey, effort, kept, finish)
         if blurred.any():
             sharpen(found, blurred, self._points, codes, limits, self._search_patch)
         return found

@@ -12,6 +12,8 @@ JUDGED = 15  # recall is that of this many neighbours
 BLURRED_SHARE = 0.02  # of the rows, above which bytes are given up for floats
 _SAMPLE = 384
 _LISTED = 48
+_CLOSE = 1.5
+_PARTED_SHARE = 0.04
 
 
 class Effort(NamedTuple):
@@ -26,6 +28,7 @@ class Effort(NamedTuple):
 
 
 FULL = Effort(0.995, 12, 40, 0.993, 6, 3.0)
+THOROUGH = Effort(1.0, 24, 24, 1.0, 1)  # for clustering, where a rough search would part close rows
 QUERY = Effort(0.96, 8, 40)
 
 
@@ -75,6 +78,15 @@ class Survey(NamedTuple):
         recalls = np.cumsum(np.bincount(ranks, minlength=probes.shape[1])) / homes.size
         count = min(max(effort.least_probes, int(np.searchsorted(recalls, effort.recall)) + 1), len(recalls))
         return count, recalls[count - 1]
+
+    def parts_close_rows(self, codes: np.ndarray, cells: Cells, effort: Effort) -> bool:
+        """Whether many rows would miss a neighbour far closer than the rest, as in thousands of tiny clusters."""
+        is_close = self.squares[:, :JUDGED] * _CLOSE**2 < self.squares[:, JUDGED - 1 : JUDGED]
+        if is_close.any(axis=1).sum() <= _PARTED_SHARE * len(self.rows):
+            return False
+        probes = cells.nearest_cells(codes[self.rows], self.probes_needed(codes, cells, effort)[0])
+        is_found = (cells.cell_of_rows()[self.indices[:, :JUDGED], None] == probes[:, None, :]).any(axis=2)
+        return bool((is_close & ~is_found).any(axis=1).mean() > _PARTED_SHARE)
 
     def candidates_needed(self, k: int) -> int:
         """How many nearest byte codes hold the `k` nearest points. Rounding moves lengths by 0.4 steps or so."""
