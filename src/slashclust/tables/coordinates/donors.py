@@ -23,6 +23,7 @@ class Gaps(NamedTuple):
 
     rows: np.ndarray
     holes: np.ndarray
+    shares: np.ndarray  # of each row's columns, of which a category is one however many levels it has
 
 
 @stored("donors")
@@ -71,7 +72,7 @@ class Donors:
             known = (self._scaled(matrix[rows]) + _BLUR * self.spacing * noise) * ~holes
             # BLAS rounds a row differently in another batch, which must not decide a tie.
             costs = (np.hstack([~holes, known]) @ terms).round(10)
-            holes = holes & (holes.mean(axis=1, keepdims=True) <= 0.5)
+            holes = holes & (gaps.shares[start:stop, None] <= 0.5)
             for _ in range(asked):
                 nearest = costs.argmin(axis=1)
                 matrix[rows] = np.where(holes & ~self.holes[nearest], self.rows[nearest], matrix[rows])

@@ -176,7 +176,8 @@ def _gaps(encoders: Sequence[Encoder], widths: list[int], values: pl.DataFrame) 
     holes = np.zeros((len(rows), sum(widths)), bool)
     for is_unknown, span in found:
         holes[:, span] = is_unknown[rows, None]
-    return Gaps(rows, holes)
+    unknown = sum((is_unknown[rows] for is_unknown, _ in found), np.zeros(len(rows)))
+    return Gaps(rows, holes, unknown / sum(len(encoder.names) for encoder in encoders))
 
 
 def _worth(encoder: Encoder, block: np.ndarray, kinds: Mapping[str, str]) -> float:
