@@ -13,7 +13,7 @@ from dask.task_spec import Alias
 from slashclust.core.errors import InputError
 from slashclust.core.rows import column_ranges
 from slashclust.core.validate import as_matrix, as_numbers
-from slashclust.distributed.parts import Parts, each, listed, unique_name
+from slashclust.distributed.parts import Parts, each, listed, prepare_workers, unique_name
 
 _RANGE_BYTES = 120e6  # a task's peak is about three times this
 _USUAL_LIST = 40  # neighbours
@@ -105,6 +105,7 @@ def open_chunks(X: Any) -> Chunks:
         raise InputError(f"a Dask {type(X).__name__} cannot be clustered: give a Dask array, as from to_dask_array()")
     if type(X._meta) not in (np.ndarray, np.memmap):
         raise InputError(f"a Dask array must have plain NumPy chunks, not {type(X._meta).__name__}")
+    prepare_workers()
     X = with_known_chunks(X)
     if X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
         raise InputError(f"the array must have rows and columns of numbers, but has shape {X.shape} and type {X.dtype}")

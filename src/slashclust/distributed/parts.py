@@ -7,7 +7,7 @@ import sys
 import uuid
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 from dask.sizeof import sizeof
 from dask.task_spec import Alias, DataNode, Task, TaskRef
-from distributed import Future, progress, wait
+from distributed import Future, WorkerPlugin, default_client, progress, wait
 
 from slashclust.core.threads import using_threads
 from slashclust.graph.weighted import Graph
@@ -131,6 +131,18 @@ def fold(combine: Callable[..., Any], parts: Parts) -> Any:
             graph[name, part] = Task((name, part), combine, *map(TaskRef, keys[first : first + _FAN_IN]))
         parts = Parts(graph, name, part + 1)
     return parts.gather()[0]
+
+
+class _Imports(WorkerPlugin):
+    """Unpickling it imports this package before any task runs. Two threads that import dask.dataframe can deadlock."""
+
+    name, idempotent = "slashclust-imports", True
+
+
+def prepare_workers() -> None:
+    """For the current client's workers, and any that replace them."""
+    with suppress(ValueError):  # no client
+        default_client().register_plugin(_Imports())
 
 
 def keep(*collections: Parts) -> tuple[Parts, ...]:
