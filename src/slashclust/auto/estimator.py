@@ -7,13 +7,13 @@ from slashclust.estimator import Clusterer
 class AutoCluster(AutoModel, Clusterer):
     """Find the clusters in data, with nothing to tune.
 
-    Rows are linked to their neighbours by how many neighbours they share. The graph is partitioned at the scale where
-    more clusters would cut too many links, and clusters are joined again wherever their boundary is not a real one.
+    Rows are linked to their neighbours by how many neighbours they share. The links make a tree, which is cut branch
+    by branch where a void, a neck or a dip speaks for it.
     Labels do not depend on the order of the rows or on the number of threads.
 
     Parameters
     ----------
-    metric : {"auto", "euclidean", "cosine", "correlation", "jaccard", "precomputed"}, default="auto"
+    metric : {"auto", "euclidean", "cosine", "correlation", "jaccard", "haversine", "precomputed"}, default="auto"
         "auto" is Jaccard for booleans, cosine for other sparse input, and Euclidean otherwise. "precomputed" takes a
         square matrix of distances, or a sparse graph of each row's nearest neighbours (40 is ideal).
     n_clusters : int or None, default=None
